@@ -1,0 +1,1 @@
+"""The front ends. They draw and ask, and decide nothing."""

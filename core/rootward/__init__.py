@@ -1,0 +1,1 @@
+"""Rootward: record an agent, find why it fails, fix it, and undo what hurts."""

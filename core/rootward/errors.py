@@ -1,0 +1,25 @@
+"""Errors whose message is written for the user. Anything else that is raised is a bug."""
+
+
+class RootwardError(Exception):
+    """Something was refused or failed, and the message says why."""
+
+
+class InputError(RootwardError):
+    """A file, request or setting is malformed."""
+
+
+class TooLargeError(InputError):
+    """Input is past a stated limit."""
+
+
+class NotFoundError(RootwardError):
+    """No trace, finding, proposal or run has that id."""
+
+
+class ConflictError(RootwardError):
+    """The action is not possible in the present state."""
+
+
+class UnavailableError(RootwardError):
+    """The database or the server cannot serve now. Trying again later may work."""

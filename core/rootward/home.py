@@ -1,0 +1,70 @@
+"""The folder that holds all state, readable by its owner only."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+PRIVATE_FOLDER = 0o700
+PRIVATE_FILE = 0o600
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls, given: str | Path | None = None) -> "Home":
+        chosen = given or os.environ.get("ROOTWARD_HOME") or "~/.rootward"
+        return cls(Path(chosen).expanduser().absolute())
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.yaml"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "rootward.db"
+
+    @property
+    def guidance(self) -> Path:
+        return self.root / "overlay" / "guidance.md"
+
+    @property
+    def tools(self) -> Path:
+        return self.root / "overlay" / "tools.yaml"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    def create(self) -> None:
+        for folder in (self.root, self.tools.parent, self.runs):
+            folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave `path` wholly old or wholly new, whenever the process dies.
+
+    A symlink is written through. An existing file keeps its mode and, where allowed, its owner;
+    a new one is private.
+    """
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE_FILE), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            _copy_ownership(path.stat(), draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _copy_ownership(original: os.stat_result, draft: Path) -> None:
+    if os.geteuid() == 0:
+        os.chown(draft, original.st_uid, original.st_gid)
+    elif original.st_gid in os.getgroups():
+        os.chown(draft, -1, original.st_gid)
+    draft.chmod(original.st_mode)

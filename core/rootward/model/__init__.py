@@ -1,0 +1,1 @@
+"""Frozen, typed records that every layer shares. Their JSON is the public JSON."""

@@ -1,0 +1,60 @@
+"""What is concluded from a single trace."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Category(StrEnum):
+    TIMEOUT = "timeout"
+    WRONG_TOOL_CHOICE = "wrong_tool_choice"
+    BAD_PARAMETERS = "bad_parameters"
+    HALLUCINATION = "hallucination"
+    MISSING_CONTEXT = "missing_context"
+    TOOL_UNAVAILABLE = "tool_unavailable"
+    CASCADE_FAILURE = "cascade_failure"
+    PERMISSION_DENIED = "permission_denied"
+    RATE_LIMITED = "rate_limited"
+    PARSE_ERROR = "parse_error"
+
+
+class ErrorRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """A user's own rule, tried before the built-in ones."""
+
+    match: str
+    """A regular expression, searched for in the error's text in any letter case."""
+    category: Category
+    tool: str | None = None
+    signature: str | None = None
+    """Groups every match under this one signature."""
+
+
+class Cause(Struct, frozen=True, gc=False):
+    """A root cause within one trace."""
+
+    step_id: str
+    tool_name: str
+    category: Category
+    signature: str
+    confidence: float
+    downstream: int
+    """How many steps descend from it or failed because of it."""
+    affected: tuple[str, ...] = ()
+    """The ids of the steps that failed because of it."""
+
+
+class Diagnosis(Struct, frozen=True, gc=False):
+    succeeded: bool
+    inferred: bool
+    """The trace has no score, so `succeeded` comes from how it ended."""
+    causes: tuple[Cause, ...] = ()
+
+
+class Trait(Struct, frozen=True, gc=False, order=True):
+    """Something a trace did or was that raises no error but may go with failure."""
+
+    kind: str
+    tool_name: str
+    description: str
+    other_tool: str = ""
+    """For a missing look-up, the tool that usually comes first."""

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public traces and errors, kept beside the checkout under their own licences."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public data is not beside this checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    """No test may reach the developer's real home or server."""
+    monkeypatch.setenv("ROOTWARD_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("ROOTWARD_URL", raising=False)
+    monkeypatch.delenv("ROOTWARD_TOKEN", raising=False)
