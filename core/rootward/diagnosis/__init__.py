@@ -1,0 +1,1 @@
+"""From traces to causes, with no I/O and no model calls."""
