@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from rootward.errors import InputError, TooLargeError
 from rootward.model.diagnosis import ErrorRule
-from rootward.model.run import GateSettings, Models
+from rootward.model.run_settings import GateSettings, Models
 
 
 class LoopSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,11 +1,105 @@
-"""Evolution runs: their settings, progress and audit records."""
+"""An evolution run, as a screen shows it."""
+
+from typing import Literal
 
 from msgspec import Struct
 
+from rootward.model.gate_decision import Dataset, GateDecision
+from rootward.model.run_settings import Role, Scoring
 
-class Models(Struct, frozen=True, forbid_unknown_fields=True):
-    """The `models:` block of config.yaml."""
+RunState = Literal[
+    "running",
+    "asking",  # The pre-flight waits for an answer.
+    "interrupted",  # Its process died.
+    "cancelled",
+    "denied",  # By the pre-flight.
+    "aborted",  # By a cap, an outage or too many unscored cases.
+    "rejected",
+    "passed",
+]
+Phase = Literal["preflight", "search", "gate"]
+Band = Literal["healthy", "no_headroom", "weak_signal", "uniform_failure"]
+
+RESUMABLE = frozenset({"interrupted", "cancelled", "aborted"})
 
 
-class GateSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """The `gate:` block of config.yaml."""
+class Caps(Struct, frozen=True):
+    calls: int
+    cost: float
+    seconds: float
+
+
+class Spend(Struct, frozen=True):
+    calls: int = 0
+    """Model calls, retries included, and runs of the check command."""
+    tokens: int = 0
+    cost: float | None = None
+    """US dollars. None while no call had a known price."""
+    seconds: float = 0.0
+    reused: int = 0
+    """Results that were needed again and not paid for again."""
+    unscored: int = 0
+
+
+class Estimate(Struct, frozen=True):
+    """What a run may spend and can prove, known before it starts."""
+
+    dataset: Dataset
+    scoring: Scoring
+    models: dict[Role, str]
+    simulated: bool
+    calls: int
+    """If every rewrite is worth validating and no call is retried."""
+    tokens: int
+    caps: Caps
+    provable_gain: float
+    """The smallest gain that this holdout is likely to prove, on the 0 to 1 scale."""
+    summary: tuple[str, ...]
+    """All of the above in a few sentences."""
+
+
+class Preflight(Struct, frozen=True):
+    band: Band
+    score: float
+    """The baseline's mean on the holdout."""
+    advice: str
+
+
+class Progress(Struct, frozen=True):
+    """Within the present phase: cases scored, or iterations of the search."""
+
+    done: int = 0
+    total: int = 0
+    candidates: int = 0
+    best_val_score: float | None = None
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    run_id: str
+    state: RunState
+    target: str = ""
+    """The file's absolute path."""
+    folder: str = ""
+    kind: Literal["evolve", "prove"] = "evolve"
+    started_at: float = 0.0
+    simulated: bool = False
+    """A stand-in took the place of a model. Say so wherever the run is shown."""
+    phase: Phase = "preflight"
+    progress: Progress = Progress()
+    message: str = ""
+    """How it ended or what it waits for, in words."""
+    spend: Spend = Spend()
+    caps: Caps | None = None
+    estimate: Estimate | None = None
+    """None, like `caps`, for a decision file that another tool wrote."""
+    preflight: Preflight | None = None
+    gate: GateDecision | None = None
+    baseline_text: str = ""
+    evolved_text: str = ""
+    finding_id: str | None = None
+    proposal_id: str | None = None
+    """The proposal that a pass became, or the one being proved."""
+
+    @property
+    def resumable(self) -> bool:
+        return self.state in RESUMABLE and self.estimate is not None

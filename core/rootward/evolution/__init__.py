@@ -1,0 +1,1 @@
+"""Evolve a text with DSPy's GEPA, and let through only what a holdout proves."""
