@@ -1,0 +1,173 @@
+"""Traits that go with failure. A set of sessions is an int, with one bit for each session."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from math import exp, lgamma, sqrt
+from typing import Any, Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+from rootward.stats.checks import StatsInputError, checked_outcomes, require_probability
+from rootward.stats.rates import rate_difference
+
+
+class _Trait(Hashable, Protocol):
+    def __lt__(self, other: Any, /) -> bool: ...
+
+
+K = TypeVar("K", bound=_Trait)
+
+# Standard errors of extra failure, among sessions alike in all stronger traits, that earn a trait
+# its own entry: one-sided 0.5%.
+_Z_TO_STAND_ALONE = 2.58
+
+
+class Association(Struct, Generic[K], frozen=True, kw_only=True):
+    trait: K
+    with_total: int
+    with_failed: int
+    without_total: int
+    without_failed: int
+    low: float  # the 95% interval of the failure rate with the trait, minus that without
+    high: float
+    p_value: float  # one-sided, before any allowance for the other traits tried
+    folded: tuple[K, ...] = ()  # weaker traits that this one explains, strongest first
+
+
+def find_associations(
+    failed: Iterable[bool], traits: Sequence[Collection[K]], *, fdr: float = 0.05
+) -> list[Association[K]]:
+    """The traits that go with more failure, strongest first, from independent sessions.
+
+    Of traits with equal evidence, the one that sorts first is kept and the others fold into it.
+    """
+    require_probability("fdr", fdr)
+    outcomes = checked_outcomes("failed", failed)
+    if len(outcomes) != len(traits):
+        raise StatsInputError(
+            f"each session needs an outcome and its traits, but their lengths differ:"
+            f" {len(outcomes)} outcomes and {len(traits)} sets of traits"
+        )
+    sessions = _Sessions(len(outcomes), sum(bad << at for at, bad in enumerate(outcomes)))
+    holders = _holders(traits)
+    p_values = _discoveries(sessions, holders, fdr)
+    groups = _fold(sessions, {trait: holders[trait] for trait in p_values})
+    return [
+        _describe(sessions, trait, holders[trait], p_values[trait], folded)
+        for trait, folded in groups.items()
+    ]
+
+
+class _Sessions(Struct, frozen=True):
+    total: int
+    failed: int
+
+    def count(self, members: int) -> tuple[int, int]:
+        """How many of these sessions there are, and how many failed."""
+        return members.bit_count(), (members & self.failed).bit_count()
+
+    def p_value(self, size: int, failures: int) -> float:
+        """Fisher's exact test: the chance that `size` sessions hold so many failures or more."""
+        bad = self.failed.bit_count()
+        good = self.total - bad
+        if failures * self.total <= size * bad:
+            return 1.0  # no more than its share, so never a discovery
+        ways = _log_choose(bad, failures) + _log_choose(good, size - failures)
+        tail = term = exp(ways - _log_choose(self.total, size))
+        for k in range(failures, min(size, bad)):
+            term *= (bad - k) * (size - k) / ((k + 1) * (good - size + k + 1))
+            tail += term
+            if term <= tail * 1e-12:
+                break
+        return tail
+
+    def best_p_value(self, size: int) -> float:
+        return self.p_value(size, min(size, self.failed.bit_count()))
+
+
+def _log_choose(n: int, k: int) -> float:
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+
+
+def _holders(traits: Sequence[Collection[K]]) -> dict[K, int]:
+    holders: defaultdict[K, int] = defaultdict(int)
+    for position, held in enumerate(traits):
+        session = 1 << position
+        for trait in held:
+            holders[trait] |= session
+    return holders
+
+
+def _discoveries(sessions: _Sessions, holders: dict[K, int], fdr: float) -> dict[K, float]:
+    """The traits that pass Benjamini and Hochberg's procedure, with p-values, strongest first."""
+    # Traits held by the very same sessions are one test.
+    tests = _testable(sessions, set(holders.values()), fdr)
+    p_values = {members: sessions.p_value(*sessions.count(members)) for members in tests}
+    ranked = enumerate(sorted(p_values.values()), start=1)
+    cutoff = max((p for rank, p in ranked if p <= fdr * rank / len(tests)), default=-1.0)
+    found = [
+        # A p-value can underflow to 0; the number of failures then tells the stronger.
+        (p_values[members], -sessions.count(members)[1], trait)
+        for trait, members in holders.items()
+        if p_values.get(members, 1.0) <= cutoff
+    ]
+    return {trait: p for p, _, trait in sorted(found)}
+
+
+def _testable(sessions: _Sessions, tests: set[int], fdr: float) -> list[int]:
+    """Tarone's rule: a trait too rare or too common ever to pass does not count as tried."""
+    best = {members: sessions.best_p_value(members.bit_count()) for members in tests}
+    ranked = enumerate(sorted(best.values()), start=1)
+    tried = next((rank for rank, p in ranked if p > fdr / rank), len(best) + 1)
+    return [members for members, p in best.items() if p <= fdr / max(1, tried - 1)]
+
+
+def _fold(sessions: _Sessions, discovered: dict[K, int]) -> dict[K, list[K]]:
+    """Each trait that adds to the stronger ones, with the traits that it explains."""
+    groups: dict[K, list[K]] = {}
+    strata = [(1 << sessions.total) - 1]  # sessions alike in every trait kept so far
+    for trait, members in discovered.items():
+        overlapping = [kept for kept in groups if discovered[kept] & members]
+        if overlapping and not _adds_failures(sessions, members, strata):
+            nearest = max(overlapping, key=lambda kept: _overlap(discovered[kept], members))
+            groups[nearest].append(trait)
+        else:
+            groups[trait] = []
+            halves = (half for whole in strata for half in (whole & members, whole & ~members))
+            strata = [half for half in halves if 0 != half & sessions.failed != half]
+    return groups
+
+
+def _adds_failures(sessions: _Sessions, members: int, strata: list[int]) -> bool:
+    """The Cochran-Mantel-Haenszel test. Every stratum holds a failure and a success."""
+    excess = variance = 0.0
+    for stratum in strata:
+        if inside := stratum & members:
+            total, bad = sessions.count(stratum)
+            size, failures = sessions.count(inside)
+            excess += failures - size * bad / total
+            variance += size * (total - size) * bad * (total - bad) / (total**2 * (total - 1))
+    return excess - 0.5 > _Z_TO_STAND_ALONE * sqrt(variance)
+
+
+def _overlap(a: int, b: int) -> float:
+    return (a & b).bit_count() / (a | b).bit_count()
+
+
+def _describe(
+    sessions: _Sessions, trait: K, members: int, p_value: float, folded: list[K]
+) -> Association[K]:
+    size, failures = sessions.count(members)
+    others, other_failures = sessions.total - size, sessions.failed.bit_count() - failures
+    lift = rate_difference(failures, size, other_failures, others)
+    return Association(
+        trait=trait,
+        with_total=size,
+        with_failed=failures,
+        without_total=others,
+        without_failed=other_failures,
+        low=lift.low,
+        high=lift.high,
+        p_value=p_value,
+        folded=tuple(folded),
+    )

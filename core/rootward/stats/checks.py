@@ -1,0 +1,54 @@
+"""Checks on the numbers that callers pass in."""
+
+from collections.abc import Collection, Iterable
+from numbers import Real
+
+from rootward.errors import InputError
+
+# Differences this small are rounding: 0.8 - 0.7 does not exceed 0.1.
+ROUNDING = 1e-9
+
+
+class StatsInputError(InputError, ValueError):
+    """The numbers cannot be analysed as given."""
+
+
+def checked_outcomes(name: str, outcomes: Iterable[bool]) -> list[bool]:
+    """Plain bools, from a list or a numpy array of bools or of zeros and ones."""
+    checked = []
+    for outcome in outcomes:
+        if outcome not in (True, False):
+            raise StatsInputError(
+                f"{name} outcome {len(checked) + 1} is {outcome!r}; it must be true or false"
+            )
+        checked.append(bool(outcome))
+    return checked
+
+
+def checked_scores(name: str, scores: Iterable[float]) -> list[float]:
+    """Plain floats from 0 to 1, at least one. A bool counts as 0 or 1."""
+    checked = []
+    for position, score in enumerate(scores, start=1):
+        if not (score in (True, False) or (isinstance(score, Real) and 0 <= float(score) <= 1)):
+            raise StatsInputError(
+                f"{name} score {position} is {score!r}; it must be a number from 0 to 1"
+            )
+        checked.append(float(score))
+    if not checked:
+        raise StatsInputError(f"the {name} scores are empty")
+    return checked
+
+
+def require_probability(name: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise StatsInputError(f"{name} is {value}; it must be above 0 and below 1")
+
+
+def require_fraction(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise StatsInputError(f"{name} is {value}; it must be from 0 to 1")
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise StatsInputError(f"{name} is {value!r}; it must be one of {', '.join(choices)}")

@@ -1,0 +1,146 @@
+"""The watch: whether the sessions since a change say to keep it or roll it back."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from rootward.stats.checks import ROUNDING, checked_outcomes, require_choice, require_probability
+from rootward.stats.rates import rate_difference
+
+WatchRule = Literal["sequential", "threshold"]
+WatchVerdict = Literal["watching", "keep", "roll_back"]
+
+MIN_BASELINE = 10
+MIN_SESSIONS = 5
+MAX_SESSIONS = 200
+
+# The changes in success rate that each side of the argument bets on, with equal stakes.
+_DROPS_BEYOND_THRESHOLD = (0.05, 0.10, 0.15, 0.25, 0.45)
+_GAINS = (0.0, 0.05, 0.15)
+# Each test may be repeated after every session: odds of N arise by luck at most once in N watches.
+_ODDS_TO_ROLL_BACK = 24
+_ODDS_TO_KEEP = 20
+
+
+class WatchResult(Struct, frozen=True, kw_only=True):
+    """The watch as it stood when its verdict first fell, or else as it stands now."""
+
+    verdict: WatchVerdict
+    sessions: int
+    before_rate: float | None
+    after_rate: float | None
+    low: float | None  # the 95% interval of after minus before, if both have sessions
+    high: float | None
+    reason: str
+
+
+def watch_outcomes(
+    before: Iterable[bool],
+    after: Iterable[bool],
+    *,
+    threshold: float = 0.10,
+    rule: WatchRule = "sequential",
+) -> WatchResult:
+    """Judge a change from one outcome for each session, oldest first.
+
+    A verdict, once fallen, is the same however many sessions follow.
+    """
+    require_probability("threshold", threshold)
+    require_choice("rule", rule, get_args(WatchRule))
+    baseline, since = checked_outcomes("before", before), checked_outcomes("after", after)
+    verdict: WatchVerdict = "watching"
+    if len(baseline) >= MIN_BASELINE:
+        verdict, sessions = _first_verdict(baseline, since, threshold, rule)
+        since = since[:sessions]
+    change = None
+    if baseline and since:
+        change = rate_difference(sum(since), len(since), sum(baseline), len(baseline))
+    return WatchResult(
+        verdict=verdict,
+        sessions=len(since),
+        before_rate=_rate(baseline) if baseline else None,
+        after_rate=_rate(since) if since else None,
+        low=change.low if change else None,
+        high=change.high if change else None,
+        reason=_reason(verdict, baseline, since, threshold, rule),
+    )
+
+
+class _Forecast:
+    """How likely the sessions so far are, if the baseline's rate moved by one of `changes`.
+
+    Each rate is a beta distribution, only as sharp as the baseline's size allows.
+    """
+
+    def __init__(self, baseline: list[bool], changes: Iterable[float]) -> None:
+        self._weight = len(baseline) + 2
+        rate = (sum(baseline) + 1) / self._weight
+        lowest, highest = rate / 10, 1 - (1 - rate) / 10
+        self._successes = [self._weight * min(max(rate + c, lowest), highest) for c in changes]
+        self._chances = [1 / len(self._successes)] * len(self._successes)
+
+    def observe(self, success: bool) -> float:
+        """Add a session, and return the likelihood of all of them."""
+        for index, successes in enumerate(self._successes):
+            expected = successes / self._weight
+            self._chances[index] *= expected if success else 1 - expected
+            self._successes[index] += success
+        self._weight += 1
+        return sum(self._chances)
+
+
+def _first_verdict(
+    baseline: list[bool], since: list[bool], threshold: float, rule: WatchRule
+) -> tuple[WatchVerdict, int]:
+    unchanged = _Forecast(baseline, [0.0])
+    harmful = _Forecast(baseline, [-threshold - drop for drop in _DROPS_BEYOND_THRESHOLD])
+    borderline = _Forecast(baseline, [-threshold])
+    harmless = _Forecast(baseline, _GAINS)
+    floor = _rate(baseline) - threshold - ROUNDING
+    successes = 0
+    for sessions, success in enumerate(since, start=1):
+        successes += success
+        odds_of_harm = harmful.observe(success) / unchanged.observe(success)
+        odds_of_safety = harmless.observe(success) / borderline.observe(success)
+        if sessions < MIN_SESSIONS:
+            continue
+        last_look = sessions == MAX_SESSIONS
+        if successes / sessions < floor:
+            if last_look or rule == "threshold" or odds_of_harm >= _ODDS_TO_ROLL_BACK:
+                return "roll_back", sessions
+        elif last_look or (rule == "sequential" and odds_of_safety >= _ODDS_TO_KEEP):
+            return "keep", sessions
+    return "watching", len(since)
+
+
+def _reason(
+    verdict: WatchVerdict,
+    baseline: list[bool],
+    since: list[bool],
+    threshold: float,
+    rule: WatchRule,
+) -> str:
+    if len(baseline) < MIN_BASELINE:
+        return (
+            f"no usable baseline, so no verdict: it takes {MIN_BASELINE} sessions before the"
+            f" change, and there were {len(baseline)}"
+        )
+    if len(since) < MIN_SESSIONS:
+        return f"too early to tell: {len(since)} of the first {MIN_SESSIONS} sessions are in"
+    moved = (
+        f"success went from {_rate(baseline):.0%} to {_rate(since):.0%} in {len(since)} sessions"
+    )
+    limit = f"{100 * threshold:g}-point"
+    if verdict == "watching":
+        return f"{moved}; too early to tell"
+    tested = rule == "sequential" and len(since) < MAX_SESSIONS
+    if verdict == "keep":
+        return f"{moved}, " + (
+            f"clear evidence against a {limit} drop" if tested else f"within the {limit} limit"
+        )
+    return f"{moved}, a drop past the {limit} limit" + (" that is not noise" if tested else "")
+
+
+def _rate(outcomes: list[bool]) -> float:
+    return sum(outcomes) / len(outcomes)
