@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from rootward.errors import InputError, TooLargeError
+from rootward.home import file_signature
 from rootward.model.diagnosis import ErrorRule
 from rootward.model.run_settings import GateSettings, Models
 
@@ -35,6 +36,22 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     gate: GateSettings = field(default_factory=GateSettings)
     cases: dict[str, str] = {}
     checks: dict[str, str] = {}
+
+
+class ConfigFile:
+    """The last valid content of a config.yaml that may be edited while we run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.current = Config()
+        self._read_at: object = None
+        self.reload()
+
+    def reload(self) -> Config:
+        signature = file_signature(self.path)
+        if signature != self._read_at:
+            self.current, self._read_at = load_config(self.path), signature
+        return self.current
 
 
 # These two read as well at the top of the file as inside `gepa:`.

@@ -3,6 +3,10 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
@@ -40,6 +44,32 @@ class Home:
     def create(self) -> None:
         for folder in (self.root, self.tools.parent, self.runs):
             folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+
+    def resolve(self, written: str) -> Path:
+        """A path as config.yaml gives it."""
+        return Path(os.path.normpath(self.root / Path(written).expanduser()))
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """A lock across processes, which a killed holder releases."""
+        from filelock import FileLock  # Slow to import, and readers never lock.
+
+        return FileLock(self.root / f".{name}.lock", mode=PRIVATE_FILE)
+
+
+def file_signature(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does. None where there is no file."""
+    try:
+        stat = path.stat()
+    except FileNotFoundError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

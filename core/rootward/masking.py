@@ -55,7 +55,7 @@ def names_secret(key: str) -> bool:
 def mask(text: str) -> str:
     """`text` with its secrets blanked, and with no NUL or half of a surrogate pair."""
     raw = text.encode(errors="replace").replace(b"\0", b"")
-    masked: bytes = _SECRET.sub(_blank, raw)
+    masked: bytes = _SECRET.sub(_blank, raw) if holds_secret(raw) else raw
     return masked.decode(errors="replace")
 
 

@@ -1,0 +1,61 @@
+"""What is concluded from many traces."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from rootward.model.diagnosis import Category, Trait
+
+
+class Finding(Struct, frozen=True):
+    finding_id: str
+    kind: Literal["root_cause", "pattern"]
+    failure_category: Category
+    tool_name: str
+    error_signature: str
+    count: int
+    """Traces that show it. For a pattern, failed traces in the sample."""
+    avg_confidence: float
+    priority: float
+    estimated_impact: float
+    """The share of all traces that removing it could win back, between the two bounds below."""
+    impact_low: float
+    impact_high: float
+    failure_rate_with: float
+    failure_rate_without: float | None
+    avg_downstream: float = 0.0
+    trace_ids: tuple[str, ...] = ()
+    trend: tuple[float, ...] = ()
+    """Its share of the traces in equal stretches of the window, oldest first."""
+    advice: str = ""
+    """What to know before acting, such as that no prompt can fix it."""
+    trait: Trait | None = None
+
+
+class Growth(Struct, frozen=True):
+    """A finding that is more common since the success rate shifted."""
+
+    finding_id: str
+    failure_category: Category
+    tool_name: str
+    error_signature: str
+    rate_before: float
+    rate_after: float
+    new: bool
+    advice: str = ""
+
+
+class Change(Struct, frozen=True):
+    """The last shift in the success rate, and what came with it."""
+
+    at: float
+    before_rate: float
+    after_rate: float
+    sessions_after: int
+    grew: tuple[Growth, ...]
+    also_changed: tuple[str, ...]
+    """Other things that changed then: the model, the files, an apply or a rollback."""
+
+    @property
+    def points(self) -> int:
+        return round(100 * (self.after_rate - self.before_rate))

@@ -1,0 +1,128 @@
+"""A proposed change to one file, and what became of it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Action = Literal["apply", "reject", "rollback", "keep", "edit"]
+Verdict = Literal["watching", "keep", "roll_back"]
+Basis = Literal["scored", "inferred"]
+
+# The watch stops counting a kept change's traces here.
+SEEN_LIMIT = 1000
+
+
+class OptimizationType(StrEnum):
+    PROMPT_PATCH = "prompt_patch"
+    TOOL_PARAM = "tool_param"
+    STRATEGY_CHANGE = "strategy_change"
+    NEW_PROCEDURE = "new_procedure"
+    GUARDRAIL = "guardrail"
+    CONTEXT_ENRICHMENT = "context_enrichment"
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it changes a prompt, and not tools.yaml."""
+        return self not in (OptimizationType.TOOL_PARAM, OptimizationType.GUARDRAIL)
+
+
+class ProposalStatus(StrEnum):
+    PROPOSED = "proposed"
+    APPLIED = "applied"
+    ROLLED_BACK = "rolled_back"
+    REJECTED = "rejected"
+
+
+class Metrics(Struct, frozen=True, omit_defaults=True):
+    success_rate: float | None = None
+    sessions: int = 0
+    basis: Basis | None = None
+
+
+class Watch(Struct, frozen=True):
+    verdict: Verdict
+    reason: str
+    threshold: float
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the interval of the success rate after, less the rate before."""
+    seen: int = 0
+    """Traces that ran with the change."""
+    unverified: bool = False
+    """Some of those are counted by their clock, as they carry no version of the file."""
+
+    @property
+    def pickup(self) -> str:
+        if not self.seen:
+            return "nothing has picked this up yet"
+        seen = f"{min(self.seen, SEEN_LIMIT):,}{'+' * (self.seen >= SEEN_LIMIT)}"
+        traces = f"{seen} trace{'s' * (self.seen != 1)}"
+        return f"unverified, {traces} since" if self.unverified else f"live, seen in {traces}"
+
+
+class Proof(Struct, frozen=True):
+    """What the gate said of the patch."""
+
+    run_id: str
+    passed: bool
+    rule: str
+    summary: str
+
+
+class Reload(Struct, frozen=True):
+    """How `on_change` went after the last apply or rollback."""
+
+    state: Literal["pending", "done", "failed"]
+    error: str = ""
+
+
+class Proposal(Struct, frozen=True):
+    proposal_id: str
+    finding_id: str
+    optimization_type: OptimizationType
+    target: str
+    title: str
+    description: str
+    path: str
+    patch_before: str
+    patch_after: str
+    estimated_impact: float
+    confidence: float
+    created_at: float
+    failure_category: str = ""
+    tool_name: str = ""
+    evidence_trace_ids: tuple[str, ...] = ()
+    status: ProposalStatus = ProposalStatus.PROPOSED
+    applied_at: float = 0.0
+    metrics_before: Metrics = Metrics()
+    metrics_after: Metrics = Metrics()
+    written_by: str = "template"
+    reason: str = ""
+    """Why it was rejected or rolled back."""
+    proof: Proof | None = None
+    watch: Watch | None = None
+    on_change: Reload | None = None
+
+    @property
+    def active(self) -> bool:
+        """Applied and not yet kept, so it counts toward `max_active_optimizations`."""
+        kept = self.watch is not None and self.watch.verdict == "keep"
+        return self.status is ProposalStatus.APPLIED and not kept
+
+    @property
+    def stage(self) -> str:
+        """The status for a person, with `applied` told apart into watching and kept."""
+        if self.status is ProposalStatus.APPLIED:
+            return "watching" if self.active else "kept"
+        return self.status.replace("_", " ")
+
+
+class AuditEntry(Struct, frozen=True):
+    at: float
+    who: str
+    action: str
+    proposal_id: str
+    why: str
+    position: int
+    """The newest trace at that moment, which places the entry on a chart."""

@@ -1,0 +1,157 @@
+"""Questions that front ends ask of the Engine, and its answers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from rootward.model.diagnosis import Category
+from rootward.model.finding import Change, Finding
+from rootward.model.proposal import AuditEntry, Proposal
+from rootward.model.trace import Skipped, Trace
+
+
+class TraceQuery(Struct, frozen=True):
+    """Filters, all of which must hold, and a place in the store. Newest traces come first."""
+
+    text: str = ""
+    tool: str = ""
+    status: Literal["", "success", "failed", "error"] = ""
+    """`error` is any trace with a failed step, whatever its outcome."""
+    category: Category | None = None
+    session: str = ""
+    model: str = ""
+    finding: str = ""
+    since: float | None = None
+    until: float | None = None
+    before: int | None = None
+    """Only positions below this one: a page's `next`."""
+    after: int = 0
+    oldest_first: bool = False
+    """Page upward from `after`. The page's `next` is then the next `after`."""
+    limit: int = 20
+    with_steps: bool = True
+
+
+class TraceRow(Trace, frozen=True, gc=False):
+    position: int = 0
+    """Its place in the order of arrival, from 1."""
+    arrived_at: float = 0.0
+    succeeded: bool = True
+    inferred: bool = False
+    step_count: int = 0
+    failed_step_count: int = 0
+    cause: str = ""
+    """Its surest root cause, as `tool: signature`."""
+
+    @property
+    def time(self) -> float:
+        return self.created_at or self.arrived_at
+
+
+class TracePage(Struct, frozen=True):
+    """A search returns what it has found after a moment, so a page may be short or empty."""
+
+    traces: list[TraceRow]
+    next: int | None
+    """Where to go on from, or None at the end of the store."""
+
+
+class Receipt(Struct, frozen=True):
+    """The traces are committed."""
+
+    new_traces: int
+    positions: list[int]
+    skipped: list[Skipped] = []
+
+
+class ImportSummary(Struct):
+    traces: int = 0
+    new_traces: int = 0
+    steps: int = 0
+    tool_calls: int = 0
+    failed_tool_calls: int = 0
+    skipped: int = 0
+
+
+class Pulse(Struct, frozen=True):
+    """Cheap to poll: nothing stored has changed while it stays equal."""
+
+    newest: int
+    revision: int
+
+
+class Overlay(Struct, frozen=True):
+    """The files that an agent obeys, and the words for a trace's `version` once it has."""
+
+    guidance: str
+    guidance_version: str
+    tools: str
+    tools_version: str
+
+
+class Cycle(Struct, frozen=True):
+    cycle_id: str
+    traces_analyzed: int = 0
+    findings_count: int = 0
+    proposals_generated: int = 0
+    proposal_applied: str | None = None
+    auto_rollbacks: int = 0
+    duration_ms: int = 0
+    started_at: float = 0.0
+    traces_expired: int = 0
+    skipped: str | None = None
+    """Why nothing was analysed."""
+
+
+class History(Struct, frozen=True):
+    cycles: list[Cycle]
+    audit: list[AuditEntry]
+
+
+class Status(Struct, frozen=True):
+    enabled: bool
+    auto_apply: bool
+    last_cycle: float | None
+    cycles_completed: int
+    active_proposals: int
+    pending_proposals: int
+    total_applied: int
+    total_rolled_back: int
+    total_rejected: int
+    recent_success_rate: float | None
+    """Of the traces that arrived in the last 24 hours."""
+    improvement_trend: float
+    """That rate less the rate of the 24 hours before, or 0 where either had no traces."""
+    top_issues: list[Finding]
+    total_traces: int
+    change: Change | None
+
+
+class Stretch(Struct, frozen=True):
+    """Consecutive traces, as one point of a chart."""
+
+    position: int
+    """Of the first."""
+    at: float
+    traces: int
+    succeeded: int
+
+
+class Overview(Struct, frozen=True):
+    total_traces: int
+    traces: int
+    """In the window, as are the figures below."""
+    success_rate: float | None
+    inferred_share: float
+    series: list[Stretch]
+    marks: list[AuditEntry]
+    """Applies and rollbacks."""
+    change: Change | None
+    findings: list[Finding]
+    """The costliest first."""
+    explained_share: float | None
+    """Of recent failures, the share that has a root cause or shows a pattern."""
+    applied: list[Proposal]
+    pending: list[Proposal]
+    unanalysed: int
+    """Traces that no cycle has seen."""

@@ -1,0 +1,80 @@
+"""The files that an agent obeys: what tools.yaml may say, and how a file's version is spelled."""
+
+from collections import defaultdict
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from rootward.config import parse_yaml
+from rootward.errors import InputError
+from rootward.home import Home, read_if_present
+from rootward.model.report import Overlay
+
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+ArgumentType = Literal["int", "float", "bool", "str"]
+
+
+class Retry(Struct, frozen=True, forbid_unknown_fields=True):
+    max_retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    base_delay: Annotated[float, Meta(ge=0, le=600)] = 1
+    max_delay: Annotated[float, Meta(ge=0, le=600)] = 10
+
+
+class ToolSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """Each is one `<tool>.<setting>: value` line, so that a patch touches nothing else."""
+
+    timeout: Seconds | None = None
+    retry: Retry | None = None
+    cache_seconds: Seconds | None = None
+    min_interval: Seconds | None = None
+    """The least time between two calls."""
+    defaults: dict[str, Any] = {}
+    required: tuple[str, ...] = ()
+    types: dict[str, ArgumentType] = {}
+    """Arguments are converted where nothing is lost, as "4" to 4, and else refused."""
+    only_after: tuple[str, ...] = ()
+    """Guardrail: each of these tools has succeeded earlier in the trace."""
+    not_after_failed: tuple[str, ...] = ()
+    """Guardrail: the last call in the trace to each of these tools did not fail."""
+    max_failures: Annotated[int, Meta(ge=1)] | None = None
+    """Guardrail: a call that failed this often in a trace is not made again, arguments alike."""
+
+
+def parse_tools(content: bytes, name: str = "tools.yaml") -> dict[str, ToolSettings]:
+    by_tool: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, value in parse_yaml(content, name).items():
+        tool, _, setting = str(key).rpartition(".")
+        if not tool:
+            raise InputError(f"{name}: `{key}` should read `<tool>.<setting>`, as `{key}.timeout`")
+        by_tool[tool][setting] = value
+    return {tool: _settings(tool, written, name) for tool, written in by_tool.items()}
+
+
+def _settings(tool: str, written: dict[str, Any], name: str) -> ToolSettings:
+    try:
+        return msgspec.convert(written, ToolSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}: for `{tool}`: {error}".replace("`$.", "`")) from error
+
+
+def version_prefix(path: Path) -> str:
+    return "_".join(path.name.split()) + "@"
+
+
+def version_of(path: Path, content: bytes) -> str:
+    """One word of a trace's `version`."""
+    return version_prefix(path) + sha256(content).hexdigest()[:8]
+
+
+def read_overlay(home: Home) -> Overlay:
+    guidance = read_if_present(home.guidance) or b""
+    tools = read_if_present(home.tools) or b""
+    return Overlay(
+        guidance=guidance.decode("utf-8-sig", "replace"),
+        guidance_version=version_of(home.guidance, guidance),
+        tools=tools.decode("utf-8-sig", "replace"),
+        tools_version=version_of(home.tools, tools),
+    )

@@ -1,0 +1,105 @@
+"""Proposals, the private record kept beside each, and the traces that ran with each."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+
+from rootward.errors import InputError, NotFoundError
+from rootward.model.proposal import Basis, Proposal, ProposalStatus
+from rootward.store.database import Database
+
+
+class Ledger(Struct, frozen=True):
+    """What a proposal needs to be watched and undone. It never leaves the database."""
+
+    finding_hits: int = 0
+    finding_traces: int = 0
+    """With `finding_hits`, how common the finding was when this was proposed."""
+    decided_position: int = 0
+    """The newest trace when it was last applied, rejected or rolled back."""
+    from_pattern: bool = False
+    bytes_before: bytes | None = None
+    """The file as apply found it. None if apply created it."""
+    bytes_after: bytes = b""
+    versions: tuple[str, ...] = ()
+    """Versions of the file that hold the patch."""
+    baseline: dict[Basis, tuple[int, int]] = {}
+    """(succeeded, sessions) before the apply."""
+
+
+class Entry(Struct, frozen=True):
+    proposal: Proposal
+    ledger: Ledger = Ledger()
+
+
+class ProposalStore:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, entry: Entry) -> None:
+        proposal = entry.proposal
+        self._db.run(
+            """INSERT INTO proposals VALUES (?, ?, CAST(? AS TEXT), ?)
+            ON CONFLICT (proposal_id) DO UPDATE
+            SET status = excluded.status, proposal = excluded.proposal, ledger = excluded.ledger""",
+            [
+                proposal.proposal_id,
+                proposal.status,
+                msgspec.json.encode(proposal),
+                msgspec.msgpack.encode(entry.ledger),
+            ],
+        )
+
+    def get(self, id_or_prefix: str) -> Entry:
+        prefix = id_or_prefix.strip().lower()
+        usable = prefix.isascii() and prefix.isalnum()
+        found = self._entries("instr(proposal_id, ?) = 1", prefix) if usable else []
+        if not found:
+            raise NotFoundError(f"No proposal has the id {id_or_prefix!r}.")
+        if len(found) > 1:
+            ids = ", ".join(entry.proposal.proposal_id for entry in found[:5])
+            raise InputError(f"{id_or_prefix!r} starts {len(found)} proposals' ids: {ids}")
+        return found[0]
+
+    def entries(self, status: ProposalStatus | None = None) -> list[Entry]:
+        """Newest first, and those of one cycle in the order of their findings' rank."""
+        return self._entries("status = ?", status) if status else self._entries("1")
+
+    def awaiting_reload(self) -> list[Entry]:
+        return self._entries("json_extract(proposal, '$.on_change.state') = 'pending'")
+
+    def expose(self, proposal_id: str, positions: Iterable[int]) -> None:
+        self._db.run_many(
+            "INSERT OR IGNORE INTO exposures VALUES (?, ?)",
+            [(proposal_id, position) for position in positions],
+        )
+
+    def exposed(self, proposal_id: str) -> list[int]:
+        return self._db.column(
+            "SELECT position FROM exposures WHERE proposal_id = ? ORDER BY position", [proposal_id]
+        )
+
+    def exposed_to_undone(self, start: int) -> set[int]:
+        """Traces from `start` on that ran with a change that is no longer in place."""
+        return set(
+            self._db.column(
+                """SELECT position FROM proposals CROSS JOIN exposures USING (proposal_id)
+                WHERE status != 'applied' AND position >= ?""",
+                [start],
+            )
+        )
+
+    def _entries(self, where: str, *parameters: str) -> list[Entry]:
+        rows = self._db.rows(
+            f"""SELECT proposal, ledger FROM proposals WHERE {where}
+            ORDER BY json_extract(proposal, '$.created_at') DESC, rowid""",
+            parameters,
+        )
+        return [
+            Entry(
+                msgspec.json.decode(proposal, type=Proposal),
+                msgspec.msgpack.decode(ledger, type=Ledger),
+            )
+            for proposal, ledger in rows
+        ]
