@@ -1,0 +1,35 @@
+"""How much one record may hold. Each limit is far above real use."""
+
+from collections.abc import Sized
+from typing import Any
+
+from rootward.errors import TooLargeError
+from rootward.model.trace import MAX_STEPS
+
+MAX_RECORD_CHARS = 128 * 2**20
+MAX_NESTING = 100
+MAX_DURATION_MS = 10**15
+# Past the size of one record, gzip may unpack to at most this many times its own size.
+MAX_GZIP_RATIO = 500
+
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+TOO_LONG = f"larger than the limit of {MAX_RECORD_CHARS >> 20} MiB for one record"
+
+
+def check_step_count(steps: Sized) -> None:
+    if len(steps) > MAX_STEPS:
+        raise TooLargeError(f"more steps than the limit of {MAX_STEPS:,} for one trace")
+
+
+def check_nesting(value: dict[str, Any] | list[Any]) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise TooLargeError(TOO_DEEP)

@@ -1,0 +1,174 @@
+"""Cuts a stream of JSON into records, however it is laid out.
+
+JSON Lines, indented documents one after another, and the items of a top-level array all come out
+one at a time, so memory follows the largest record and not the stream.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from rootward.model.trace import Skipped, Trace
+from rootward.readers.limits import MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG
+
+_GAP = re.compile(r"[\s,\ufeff]*")
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+class Place(Struct, frozen=True, gc=False):
+    """Where a record starts."""
+
+    file: str
+    line: int
+    item: int = 0
+    """Its position in an array, from 1. It tells apart the records that share a line."""
+
+    def skip(self, reason: object) -> Skipped:
+        item = f"record {self.item}: " if self.item else ""
+        return Skipped(f"{self.file}:{self.line}", f"{item}{reason}")
+
+
+class Record(Struct, frozen=True):
+    place: Place
+    value: Any
+
+
+Piece = Trace | Record | Skipped
+
+
+class Splitter:
+    """Feed it bytes as they come. A damaged record costs only itself.
+
+    `shortcut` sees each line first, and may turn it into a trace without the general parser.
+    """
+
+    def __init__(self, name: str, shortcut: Callable[[str], Trace | None]) -> None:
+        self._name = name
+        self._shortcut = shortcut
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._text = ""
+        self._at = 0
+        self._line = 1
+        self._unparsed: list[str] = []
+        self._unparsed_chars = 0
+        self._items: int | None = None  # how many have been read, while inside an array
+        self._indent = ""  # of the line on which the present record starts
+        self._resume: re.Pattern[str] | None = None  # what ends the damage being passed over
+
+    def feed(self, chunk: bytes) -> Iterator[Piece]:
+        self._unparsed.append(self._decoder.decode(chunk))
+        self._unparsed_chars += len(self._unparsed[-1])
+        # An unfinished record is parsed again only once it has grown fourfold: linear time.
+        waiting = len(self._text)
+        if self._unparsed_chars >= min(3 * waiting, MAX_RECORD_CHARS - waiting):
+            yield from self.drain()
+
+    def drain(self, *, final: bool = False) -> Iterator[Piece]:
+        """Every whole record so far. Unless this is `final`, an unfinished one waits."""
+        self._text = "".join([self._text, *self._unparsed, self._decoder.decode(b"", final)])
+        self._unparsed, self._unparsed_chars = [], 0
+        while self._find_record():
+            if self._items is None:
+                yield from self._take_shortcuts()
+                if not self._text.startswith("{", self._at) and not self._find_record():
+                    break
+            if (piece := self._take_record(final)) is None:
+                break
+            yield piece
+        self._text, self._at = self._text[self._at :], 0
+        if final and self._items is not None and not self._resume:
+            yield Place(self._name, self._line).skip("cut off: the array is never closed")
+
+    def _find_record(self) -> bool:
+        """Move to the start of the next record, if there is one yet."""
+        if self._resume and not self._pass_damage(self._resume):
+            return False
+        while True:
+            self._pass_gap()
+            mark = self._text[self._at : self._at + 1]
+            if mark != ("[" if self._items is None else "]"):
+                return bool(mark)
+            self._items = 0 if mark == "[" else None
+            self._at += 1
+
+    def _pass_gap(self) -> None:
+        if (gap := _GAP.match(self._text, self._at)) and gap.end() > self._at:
+            _, newline, indent = gap[0].rpartition("\n")
+            if newline or not self._at:
+                self._indent = indent if newline else self._indent + indent
+            self._move_to(gap.end())
+
+    def _pass_damage(self, resume: re.Pattern[str]) -> bool:
+        if found := resume.search(self._text, self._at):
+            self._move_to(found.start())
+            self._resume = None
+            return True
+        # The last line may yet turn out to be the start of a record.
+        last_line = self._text.rfind("\n", max(self._at, len(self._text) - 100))
+        self._move_to(len(self._text) if last_line < 0 else last_line)
+        return False
+
+    def _take_shortcuts(self) -> Iterator[Trace]:
+        text = self._text
+        while 0 < (end := text.find("\n", self._at)) <= self._at + MAX_RECORD_CHARS:
+            if (trace := self._shortcut(text[self._at : end])) is None:
+                return
+            self._at = end + 1
+            self._line += 1
+            yield trace
+
+    def _take_record(self, final: bool) -> Record | Skipped | None:
+        text, start = self._text, self._at
+        if text[start] not in "{[":
+            return self._give_up("not a JSON object", re.compile("\n"))
+        try:
+            value, end = _decode(text, start)
+        except json.JSONDecodeError as error:
+            return self._wait_or_give_up(error, final)
+        except RecursionError:
+            return self._give_up(TOO_DEEP)
+        except ValueError:
+            return self._give_up("a number has too many digits")
+        place = self._next_place()
+        self._move_to(end)
+        if end - start > MAX_RECORD_CHARS:
+            return place.skip(TOO_LONG)
+        if not text.isascii() and _UNDECODED_BYTE.search(text, start, end):
+            return place.skip("not UTF-8 text; save the file as UTF-8")
+        return Record(place, value)
+
+    def _wait_or_give_up(self, error: json.JSONDecodeError, final: bool) -> Skipped | None:
+        unterminated = error.msg.startswith("Unterminated")
+        if not unterminated and self._text.find("\n", error.pos) >= 0:
+            return self._give_up(self._explain(error))
+        if len(self._text) - self._at > MAX_RECORD_CHARS:
+            return self._give_up(TOO_LONG)
+        if not final:
+            return None
+        ran_out = unterminated or error.pos >= len(self._text)
+        return self._give_up("not valid JSON: it is cut off" if ran_out else self._explain(error))
+
+    def _explain(self, error: json.JSONDecodeError) -> str:
+        line = self._line + self._text.count("\n", self._at, error.pos)
+        return f"not valid JSON: {error.msg.removesuffix(' at').lower()} at line {line}"
+
+    def _give_up(self, reason: str, resume: re.Pattern[str] | None = None) -> Skipped:
+        """Skip to the next line that opens a record no deeper than this one."""
+        if self._items == 0 and resume:  # a line such as "[INFO] started" opened no array
+            self._items = None
+        self._resume = resume or re.compile(rf"\n[ \t]{{0,{min(len(self._indent), 80)}}}[{{\[]")
+        return self._next_place().skip(reason)
+
+    def _next_place(self) -> Place:
+        if self._items is not None:
+            self._items += 1
+        return Place(self._name, self._line, self._items or 0)
+
+    def _move_to(self, position: int) -> None:
+        self._line += self._text.count("\n", self._at, position)
+        self._at = position

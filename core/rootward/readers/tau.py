@@ -1,0 +1,82 @@
+"""Results of tau-bench and tau2-bench. A task's expected actions, its answer key, are never read.
+
+Trials of one task are independent runs, so each is left to be a session of its own.
+"""
+
+from rootward.model.trace import Step, Trace
+from rootward.readers.chat import read_messages
+from rootward.readers.values import (
+    Json,
+    as_id,
+    as_text,
+    content_id,
+    dig,
+    elapsed_ms,
+    first,
+    objects,
+    parse_score,
+    parse_time,
+)
+
+_NORMAL_ENDINGS = ("", "user_stop", "agent_stop")
+
+
+def is_run(record: Json) -> bool:
+    return "traj" in record and "task_id" in record
+
+
+def read_run(run: Json) -> Trace:
+    conversation = read_messages(run["traj"])
+    steps = conversation.steps
+    if crash := as_text(dig(run, "info", "error")):
+        steps.append(_cut_off(crash))
+    return Trace(
+        trace_id=content_id([run["task_id"], run.get("trial"), run["traj"], crash]),
+        goal=as_text(dig(run, "info", "task", "instruction")) or conversation.request,
+        success_score=parse_score(run.get("reward")),
+        steps=tuple(steps),
+    )
+
+
+def simulations_in(results: Json) -> list[Json]:
+    """Each simulation of a tau2 results file, joined with its task's goal and the agent's model."""
+    goals = {as_text(task.get("id")): _goal_of(task) for task in objects(results.get("tasks"))}
+    model = dig(results, "info", "agent_info", "llm")
+    return [
+        {"goal": goals.get(as_text(simulation.get("task_id"))), "model": model, **simulation}
+        for simulation in objects(results["simulations"])
+    ]
+
+
+def is_simulation(record: Json) -> bool:
+    return "task_id" in record and ("termination_reason" in record or "reward_info" in record)
+
+
+def read_simulation(simulation: Json) -> Trace:
+    conversation = read_messages(simulation.get("messages") or [])
+    started = parse_time(simulation.get("start_time")) or conversation.started
+    ended = parse_time(simulation.get("end_time")) or conversation.ended
+    steps = conversation.steps
+    if (ending := as_text(simulation.get("termination_reason"))) not in _NORMAL_ENDINGS:
+        steps.append(_cut_off(ending.replace("_", " "), ended))
+    return Trace(
+        trace_id=as_id(simulation.get("id")) or content_id(simulation),
+        goal=as_text(simulation.get("goal")) or conversation.request,
+        success_score=parse_score(dig(simulation, "reward_info", "reward")),
+        model_used=as_text(simulation.get("model")),
+        total_duration_ms=elapsed_ms(started, ended),
+        created_at=started,
+        steps=tuple(steps),
+    )
+
+
+def _goal_of(task: Json) -> str:
+    instructions = dig(task, "user_scenario", "instructions")
+    if isinstance(instructions, dict):
+        instructions = first(instructions, "reason_for_call", "task_instructions")
+    return as_text(instructions or task.get("ticket") or dig(task, "description", "purpose"))
+
+
+def _cut_off(reason: str, when: float = 0.0) -> Step:
+    detail = f"The run was cut off: {reason}"
+    return Step("agent", status="error", error_detail=detail, ts=when, kind="agent")
