@@ -1,23 +1,71 @@
 """Read an error's text: its category, its signature and the argument that it names."""
 
-import re
 from collections.abc import Sequence
+from functools import lru_cache
 
+import re2
+
+from rootward.diagnosis import categories, focus, signature, values
+from rootward.diagnosis.classify import classify
+from rootward.diagnosis.parameters import named_parameter
+from rootward.errors import InputError
 from rootward.model.diagnosis import Category, ErrorRule
+
+__all__ = ["ErrorReader", "named_parameter"]
+
+Reading = tuple[Category | None, str]
+"""A category, or None where the text says nothing, and a signature, empty where there is no text."""
+
+_CACHED_ERRORS = 4096
 
 
 class ErrorReader:
+    """Reads errors by the user's rules, then the built-in ones."""
+
     def __init__(self, rules: Sequence[ErrorRule] = ()) -> None:
-        self._rules = rules
+        self._rules = [(rule, _compile(rule)) for rule in rules]
+
+    def read(self, tool_name: str, error: str) -> Reading:
+        for rule, pattern in self._rules:
+            if rule.tool in (None, tool_name) and pattern.search(error.encode(errors="replace")):
+                return rule.category, rule.signature or _read(error)[1]
+        return _read(error)
 
     def describe_rules(self) -> str:
-        return repr(list(self._rules))
+        """Text that changes with the user's rules, and with any built-in table or expression."""
+        built_in = [
+            sorted(value) if isinstance(value, set) else value
+            for module in (categories, focus, signature, values)
+            for name, value in vars(module).items()
+            if name.isupper()
+        ]
+        return repr([[rule for rule, _ in self._rules], built_in])
 
-    def read(self, tool_name: str, error: str) -> tuple[Category | None, str]:
-        category = Category.TIMEOUT if re.search("(?i)time(d )?out", error) else None
-        return category, re.sub(r"\d+", "<n>", " ".join(error.split()))[:120]
+
+def _compile(rule: ErrorRule) -> "re2._Regexp":
+    """RE2 takes linear time, whatever the user writes."""
+    options = re2.Options()
+    options.case_sensitive = False
+    options.log_errors = False
+    try:
+        return re2.compile(rule.match.encode(errors="replace"), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")
+        raise InputError(
+            f"The error rule '{rule.match}' is not a regular expression in RE2 syntax: {reason}"
+        ) from error
 
 
-def named_parameter(error: str) -> str | None:
-    found = re.search(r"(?:argument|parameter):? '(\w+)'", error)
-    return found[1] if found else None
+@lru_cache(maxsize=_CACHED_ERRORS)
+def _read(error: str) -> Reading:
+    return _read_blurred(values.blur_numbers(focus.focus(error)))
+
+
+@lru_cache(maxsize=_CACHED_ERRORS)
+def _read_blurred(text: str) -> Reading:
+    """The costly part, done once for all the errors that differ only in ids and numbers."""
+    worded = values.wording(text)
+    http, exit_code = values.http_status(text), values.exit_status(text)
+    status = f"HTTP {http}" if http else f"exit {exit_code}" if exit_code else ""
+    category = classify(worded, status.replace(" ", "").lower())
+    return category, signature.signature_of(text, worded, status)
