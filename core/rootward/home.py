@@ -41,6 +41,10 @@ class Home:
     def runs(self) -> Path:
         return self.root / "runs"
 
+    @property
+    def cases(self) -> Path:
+        return self.root / "cases"
+
     def create(self) -> None:
         for folder in (self.root, self.tools.parent, self.runs):
             folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -81,7 +85,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE_FILE), "wb") as file:
+        draft.touch(PRIVATE_FILE, exist_ok=False)
+        with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -37,8 +37,8 @@ class ToolSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Arguments are converted where nothing is lost, as "4" to 4, and else refused."""
     only_after: tuple[str, ...] = ()
     """Guardrail: each of these tools has succeeded earlier in the trace."""
-    not_after_failed: tuple[str, ...] = ()
-    """Guardrail: the last call in the trace to each of these tools did not fail."""
+    blocks_on_failure: tuple[str, ...] = ()
+    """Guardrail: these tools are refused while this one's last call in the trace has failed."""
     max_failures: Annotated[int, Meta(ge=1)] | None = None
     """Guardrail: a call that failed this often in a trace is not made again, arguments alike."""
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rootward.store.counts import Counts
+from rootward.store.counts import Counts, Span
 from rootward.store.database import Database
 from rootward.store.findings import FindingStore
 from rootward.store.journal import Journal
@@ -22,3 +22,8 @@ class Store:
         self.findings = FindingStore(self.db)
         self.proposals = ProposalStore(self.db)
         self.journal = Journal(self.db)
+
+    def unanalysed(self) -> Span:
+        """The traces that no cycle has seen."""
+        whole = self.counts.span()
+        return Span(max(whole.start, self.journal.analysed_up_to() + 1), whole.stop)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from rootward.model.report import Stretch
-from rootward.store.database import Database, json_list
+from rootward.store.database import IN_LIST, Database, json_list
 
 BLOCK = 2048
 
@@ -114,6 +114,10 @@ class Counts:
         )
         return [CauseStats(*row) for row in rows]
 
+    def distinct_causes(self, span: Span) -> int:
+        sql = f"SELECT count(DISTINCT finding) FROM {_covering('cause_counts', span)}"
+        return int(self._db.value(sql))
+
     def cause(self, finding: int, span: Span) -> CauseStats:
         [row] = self._db.rows(
             f"""SELECT :finding, coalesce(sum(traces), 0), coalesce(sum(succeeded), 0),
@@ -128,7 +132,8 @@ class Counts:
         rows = self._db.rows(
             f"""SELECT {_stretch(span, points)} AS stretch, min(position), min(first_time),
                 sum(traces), sum(succeeded)
-            FROM {_covering("trace_counts", span, _CHART_BLOCKS)} GROUP BY stretch ORDER BY stretch"""
+            FROM {_covering("trace_counts", span, _CHART_BLOCKS)}
+            GROUP BY stretch ORDER BY stretch"""
         )
         return {number: Stretch(*row) for number, *row in rows}
 
@@ -138,7 +143,7 @@ class Counts:
         rows = self._db.rows(
             f"""SELECT finding, {_stretch(span, points)} AS stretch, sum(traces)
             FROM {_covering("cause_counts", span, _CHART_BLOCKS)}
-            WHERE +finding IN (SELECT value FROM json_each(?)) GROUP BY finding, stretch""",
+            WHERE +finding {IN_LIST} GROUP BY finding, stretch""",
             [json_list(findings)],
         )
         counts = {(finding, number): count for finding, number, count in rows}

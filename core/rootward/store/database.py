@@ -19,8 +19,11 @@ _BUSY_SECONDS = 30
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
 def json_list(values: Iterable[Any]) -> str:
-    """A parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
+    """The parameter for IN_LIST, which unlike a row of `?` has no limit on its length."""
     return msgspec.json.encode(list(values)).decode()
 
 
@@ -73,6 +76,18 @@ class Database:
             raise self._explained(error) from error
         finally:
             connection.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Make several reads agree with each other while others write. Nothing may write in it."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.rows("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
 
     def get(self, key: str, default: Any = 0) -> Any:
         value = self.value("SELECT value FROM state WHERE key = ?", [key])

@@ -8,7 +8,7 @@ import msgspec
 from rootward.model.diagnosis import Category
 from rootward.model.finding import Finding
 from rootward.store.counts import Span
-from rootward.store.database import Database, json_list
+from rootward.store.database import IN_LIST, Database, json_list
 
 
 class FindingName(NamedTuple):
@@ -37,7 +37,7 @@ class FindingStore:
 
     def names(self, findings: Iterable[int]) -> dict[int, FindingName]:
         rows = self._db.rows(
-            "SELECT * FROM findings WHERE finding IN (SELECT value FROM json_each(?))",
+            f"SELECT * FROM findings WHERE finding {IN_LIST}",
             [json_list(findings)],
         )
         return {
@@ -64,7 +64,7 @@ class FindingStore:
     def at(self, positions: Iterable[int]) -> list[tuple[int, int]]:
         """(position, finding) for each root cause of these traces."""
         return self._db.rows(
-            "SELECT position, finding FROM causes WHERE position IN (SELECT value FROM json_each(?))",
+            f"SELECT position, finding FROM causes WHERE position {IN_LIST}",
             [json_list(positions)],
         )
 
@@ -78,7 +78,11 @@ class FindingStore:
         """The traces that the patterns were mined from."""
         return Span(self._db.get("mined_start"), self._db.get("mined_stop"))
 
-    def replace_patterns(self, patterns: list[Pattern], span: Span) -> None:
+    def mined_rewritten(self) -> int:
+        """What `TraceWriter.rewritten` said then."""
+        return int(self._db.get("mined_rewritten"))
+
+    def replace_patterns(self, patterns: list[Pattern], span: Span, rewritten: int) -> None:
         with self._db.transaction():
             self._db.run("DELETE FROM patterns")
             self._db.run_many(
@@ -90,3 +94,4 @@ class FindingStore:
             )
             self._db.put("mined_start", span.start)
             self._db.put("mined_stop", span.stop)
+            self._db.put("mined_rewritten", rewritten)

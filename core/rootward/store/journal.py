@@ -80,4 +80,4 @@ class Journal:
         return None if packed is None else msgspec.msgpack.decode(packed, type=Intent)
 
     def set_intent(self, intent: Intent | None) -> None:
-        self._db.put("intent", intent and msgspec.msgpack.encode(intent))
+        self._db.put("intent", msgspec.msgpack.encode(intent) if intent else None)

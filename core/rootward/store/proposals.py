@@ -1,12 +1,16 @@
 """Proposals, the private record kept beside each, and the traces that ran with each."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rootward.errors import InputError, NotFoundError
+from rootward.model.finding import Finding
 from rootward.model.proposal import Basis, Proposal, ProposalStatus
+from rootward.store.counts import Span
 from rootward.store.database import Database
 
 
@@ -14,23 +18,39 @@ class Ledger(Struct, frozen=True):
     """What a proposal needs to be watched and undone. It never leaves the database."""
 
     finding_hits: int = 0
-    finding_traces: int = 0
+    finding_traces: int = 1
     """With `finding_hits`, how common the finding was when this was proposed."""
     decided_position: int = 0
     """The newest trace when it was last applied, rejected or rolled back."""
     from_pattern: bool = False
+    template: str = ""
+    """The patch as its handler wrote it, before any model or person did."""
+    proving: bool = False
+    """A run has read the patch as it now stands."""
     bytes_before: bytes | None = None
     """The file as apply found it. None if apply created it."""
-    bytes_after: bytes = b""
-    versions: tuple[str, ...] = ()
+    bytes_after: bytes | None = None
+    versions: frozenset[str] = frozenset()
     """Versions of the file that hold the patch."""
+    unverified: bool = False
     baseline: dict[Basis, tuple[int, int]] = {}
     """(succeeded, sessions) before the apply."""
+
+    @classmethod
+    def of(cls, finding: Finding, span: Span) -> "Ledger":
+        traces = span.stop - span.start
+        return cls(finding.count, traces, from_pattern=finding.kind == "pattern")
 
 
 class Entry(Struct, frozen=True):
     proposal: Proposal
-    ledger: Ledger = Ledger()
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def changed(self, **fields: Any) -> "Entry":
+        return Entry(replace(self.proposal, **fields), self.ledger)
+
+    def noted(self, **fields: Any) -> "Entry":
+        return Entry(self.proposal, replace(self.ledger, **fields))
 
 
 class ProposalStore:

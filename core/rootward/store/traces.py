@@ -11,7 +11,7 @@ from rootward.errors import NotFoundError
 from rootward.model.report import TracePage, TraceQuery, TraceRow
 from rootward.model.trace import Step, Trace
 from rootward.store.counts import Counts, Span
-from rootward.store.database import Database, json_list
+from rootward.store.database import IN_LIST, Database, json_list
 from rootward.store.filters import conditions
 
 # A search hands back what it has after this long, so that a screen is never left waiting.
@@ -23,10 +23,9 @@ _FIELDS = (
     "trace_id, session_id, goal, score, model, duration_ms, created_at, {steps}, version, partial"
 )
 _STEPS = "(SELECT CAST(json AS BLOB) FROM steps WHERE steps.position = traces.position)"
-_ROW_FIELDS = """position, arrived_at, succeeded, score IS NULL, step_count, failed_steps, coalesce((
-    SELECT tool_name || ': ' || signature FROM causes JOIN findings USING (finding)
+_ROW_FIELDS = """position, arrived_at, succeeded, score IS NULL, step_count, failed_steps,
+    coalesce((SELECT tool_name || ': ' || signature FROM causes JOIN findings USING (finding)
     WHERE causes.position = traces.position ORDER BY confidence DESC, finding LIMIT 1), '')"""
-_IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 class Outcome(NamedTuple):
@@ -74,17 +73,17 @@ class TraceStore:
             ).values()
 
     def with_ids(self, trace_ids: Iterable[str]) -> dict[int, Trace]:
-        return self._load(f"trace_id {_IN_LIST}", [json_list(trace_ids)])
+        return self._load(f"trace_id {IN_LIST}", [json_list(trace_ids)])
 
     def with_errors(self, span: Span) -> dict[int, Trace]:
         return self._load("position >= ? AND position < ? AND failed_steps", span)
 
     def at(self, positions: Iterable[int]) -> dict[int, Trace]:
-        return self._load(f"position {_IN_LIST}", [json_list(positions)])
+        return self._load(f"position {IN_LIST}", [json_list(positions)])
 
     def ids_at(self, positions: Iterable[int]) -> list[str]:
         """Newest first."""
-        sql = f"SELECT trace_id FROM traces WHERE position {_IN_LIST} ORDER BY position DESC"
+        sql = f"SELECT trace_id FROM traces WHERE position {IN_LIST} ORDER BY position DESC"
         return self._db.column(sql, [json_list(positions)])
 
     def sample(self, traces: int, steps: int) -> dict[int, Trace]:
@@ -100,11 +99,11 @@ class TraceStore:
         )
 
     def outcomes(self, positions: Iterable[int], settled_before: float) -> list[Outcome]:
-        """Oldest first. A trace with no root span counts once it arrived before `settled_before`."""
+        """Oldest first. A trace with no root span counts if it came before `settled_before`."""
         rows = self._db.rows(
             f"""SELECT coalesce(nullif(created_at, 0), arrived_at), position, trace_id, session_id,
                 succeeded, score IS NULL, model, version
-            FROM traces WHERE position {_IN_LIST} AND (NOT partial OR arrived_at < ?)""",
+            FROM traces WHERE position {IN_LIST} AND (NOT partial OR arrived_at < ?)""",
             [json_list(positions), settled_before],
         )
         return sorted(map(Outcome._make, rows))

@@ -9,7 +9,7 @@ from rootward.model.diagnosis import Cause, Diagnosis
 from rootward.model.report import Receipt
 from rootward.model.trace import MAX_STEPS, Skipped, Trace
 from rootward.store.counts import BLOCK, Counts, Span
-from rootward.store.database import Database, json_list
+from rootward.store.database import IN_LIST, Database, json_list
 from rootward.store.merging import merge
 from rootward.store.traces import TraceStore, encode_steps
 
@@ -53,6 +53,8 @@ class TraceWriter:
                 for position, old in stored.items()
                 if (merged := merge(old, arriving.pop(old.trace_id))) != old
             }
+            if changed:
+                self._db.put("rewritten", self.rewritten() + len(changed))
             newest = self._counts.newest()
             changed.update(enumerate(arriving.values(), newest + 1))
             skipped = _drop_oversized(changed)
@@ -63,15 +65,18 @@ class TraceWriter:
                 self._write(changed, diagnoser, now)
         return Saved(Receipt(len(new), [*stored, *new], skipped), changed)
 
-    def diagnose_again(self, diagnoser: Diagnoser) -> bool:
-        """Bring stored diagnoses up to the present rules, and say whether there was a need."""
+    def rewritten(self) -> int:
+        """How often a stored trace has been changed by a later part or a late score."""
+        return int(self._db.get("rewritten"))
+
+    def diagnose_again(self, diagnoser: Diagnoser) -> None:
+        """Bring stored diagnoses up to the present rules, if they are not."""
         if self._db.get("rules", diagnoser.fingerprint) == diagnoser.fingerprint:
-            return False
+            return
         for chunk in self._counts.span().chunks(BLOCK):
             with self._db.transaction():
                 self._write(self._traces.with_errors(chunk), diagnoser, now=0)
         self._db.put("rules", diagnoser.fingerprint)
-        return True
 
     def delete_old_traces(self, arrived_before: float) -> int:
         old = Span(self._counts.span().start, self._counts.span(arrived_before).start)
@@ -115,7 +120,7 @@ class TraceWriter:
 
     def _write_causes(self, diagnoses: dict[int, Diagnosis]) -> None:
         self._db.run(
-            "DELETE FROM causes WHERE position IN (SELECT value FROM json_each(?))",
+            f"DELETE FROM causes WHERE position {IN_LIST}",
             [json_list(diagnoses)],
         )
         causes = [

@@ -1,0 +1,25 @@
+"""The `rootward` command."""
+
+import click
+
+from rootward_console.cli import loop, reports, setup, transfer
+from rootward_console.cli.session import RootwardGroup, Session, shared_options
+
+
+@click.group(cls=RootwardGroup, invoke_without_command=True)
+@click.version_option(package_name="rootward")
+@shared_options
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Find why an LLM agent fails, fix it, and roll back what hurts.
+
+    With no command, opens the console.
+    """
+    if context.invoked_subcommand is None:
+        context.ensure_object(Session).open_console()
+
+
+for _module in (setup, transfer, reports, loop):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)

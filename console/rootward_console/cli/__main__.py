@@ -1,0 +1,3 @@
+from rootward_console.cli import main
+
+main(prog_name="rootward")

@@ -1,0 +1,115 @@
+"""Commands that move proposals along: `cycle`, `proposals`, `apply` and its kin."""
+
+from difflib import unified_diff
+
+import click
+
+from rootward.model.proposal import Proposal, ProposalStatus
+from rootward_console import wording
+from rootward_console.cli import output
+from rootward_console.cli.session import Session, command
+
+_id = click.argument("proposal_id", metavar="ID")
+_reason = click.option("--reason", default="", help="Why, for the audit log.")
+
+
+@command()
+def cycle(session: Session) -> None:
+    """Analyse new traces and propose fixes."""
+    done = session.backend.cycle()
+    session.show(done, lambda: wording.cycle_outcome(done))
+    if done.proposals_generated and not session.json:
+        output.say("See them with `rootward proposals`.")
+
+
+@command()
+@click.argument("proposal_id", metavar="[ID]", required=False)
+@click.option(
+    "--status", type=click.Choice([s.value for s in ProposalStatus], case_sensitive=False)
+)
+def proposals(session: Session, proposal_id: str | None, status: str | None) -> None:
+    """List proposals, or show one with its diff."""
+    if proposal_id is not None:
+        one = session.backend.proposal(proposal_id)
+        session.show(one, lambda: _detail(one))
+        return
+    found = session.backend.proposals(ProposalStatus(status) if status else None)
+    session.show({"proposals": found}, lambda: _listed(found) if found else "No proposals.")
+
+
+@command()
+@_id
+@_reason
+def apply(session: Session, proposal_id: str, reason: str) -> None:
+    """Change the proposal's file, and start watching."""
+    done = session.backend.apply(proposal_id, reason)
+    _report(session, done, f"Applied {done.proposal_id} to {done.path}.")
+
+
+@command()
+@_id
+@_reason
+def reject(session: Session, proposal_id: str, reason: str) -> None:
+    """Turn a proposal down, undoing it if it was applied."""
+    done = session.backend.reject(proposal_id, reason)
+    undone = f", and took it out of {done.path}" if done.applied_at else ""
+    _report(session, done, f"Rejected {done.proposal_id}{undone}.")
+
+
+@command()
+@_id
+@_reason
+def rollback(session: Session, proposal_id: str, reason: str) -> None:
+    """Undo an applied proposal."""
+    done = session.backend.rollback(proposal_id, reason)
+    _report(session, done, f"Rolled back {done.proposal_id} in {done.path}.")
+
+
+@command()
+@_id
+@_reason
+def keep(session: Session, proposal_id: str, reason: str) -> None:
+    """End the watch and keep the change."""
+    done = session.backend.keep(proposal_id, reason)
+    _report(session, done, f"Kept {done.proposal_id}. It can still be rolled back.")
+
+
+def _report(session: Session, proposal: Proposal, message: str) -> None:
+    session.show(proposal, lambda: message)
+    if proposal.active and proposal.watch and not session.json:
+        output.say(f"Watch: {proposal.watch.reason}.")
+    if proposal.on_change and proposal.on_change.state == "failed":
+        output.say(f"The file is changed, but {wording.on_change(proposal)}")
+
+
+def _listed(found: list[Proposal]) -> str:
+    return output.table(
+        ("ID", "STATUS", "IMPACT", "CHANGE"),
+        [(p.proposal_id, p.stage, wording.percent(p.estimated_impact), p.title) for p in found],
+    )
+
+
+def _detail(proposal: Proposal) -> str:
+    lines = [
+        ("Proposal", f"{proposal.proposal_id}, {proposal.stage}"),
+        ("Change", proposal.title),
+        ("Type", f"{proposal.optimization_type}, for {proposal.target}"),
+        ("Written by", proposal.written_by),
+        ("Impact", f"{wording.percent(proposal.estimated_impact)} of traces"),
+        ("Confidence", f"{proposal.confidence:.2f}"),
+        ("Evidence", " ".join(proposal.evidence_trace_ids[:3])),
+        ("Gate", proposal.proof.summary if proposal.proof else ""),
+    ]
+    if watch := proposal.watch:
+        lines += [
+            ("Watch", watch.reason),
+            ("Pickup", watch.pickup),
+            ("Before", wording.metrics(proposal.metrics_before)),
+            ("After", wording.metrics(proposal.metrics_after)),
+        ]
+    lines += [("Reason", proposal.reason), ("Reload", wording.on_change(proposal))]
+    before, after = proposal.patch_before.splitlines(), proposal.patch_after.splitlines()
+    diff = unified_diff(before, after, proposal.path, proposal.path, lineterm="")
+    return "\n\n".join(
+        [output.facts(lines), click.wrap_text(proposal.description), "\n".join(diff)]
+    )

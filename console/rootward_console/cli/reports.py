@@ -1,0 +1,176 @@
+"""Commands that only read: `status`, `traces`, `findings` and `history`."""
+
+import time
+
+import click
+
+from rootward.backend import first_traces
+from rootward.model.diagnosis import Diagnosis
+from rootward.model.finding import Finding
+from rootward.model.report import History, Status, TraceQuery, TraceRow
+from rootward.model.trace import Trace
+from rootward_console import wording
+from rootward_console.cli.output import facts, table
+from rootward_console.cli.session import Session, command
+from rootward_console.filters import FILTER_HELP, parse_filter, parse_hours
+from rootward_console.step_tree import branches
+from rootward_console.wording import moment, one_line, percent
+
+_NO_TRACES = "No traces yet. Try `rootward import FILE`, or `rootward init` to connect an agent."
+_DEEPEST_INDENT = 12
+
+
+@command()
+def status(session: Session) -> None:
+    """Say how the agent is doing, and what changed."""
+    found = session.backend.status()
+    session.show(found, lambda: _status(found))
+
+
+@command()
+@click.argument("trace_id", metavar="[ID]", required=False)
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--filter", "written", metavar="WORDS", default="", help=FILTER_HELP)
+def traces(session: Session, trace_id: str | None, limit: int, written: str) -> None:
+    """List the newest traces, or show one."""
+    backend = session.backend
+    if trace_id is not None:
+        trace = backend.trace(trace_id)
+        session.show(trace, lambda: _trace(trace, backend.diagnosis(trace_id)))
+        return
+    query = TraceQuery(limit=limit, with_steps=session.json)
+    rows = first_traces(backend, parse_filter(written, time.time(), query))
+    nothing = "No trace matches." if written else _NO_TRACES
+    session.show({"traces": rows}, lambda: _traces(rows) if rows else nothing)
+
+
+@command()
+@click.option("--since", type=parse_hours, metavar="AGE", help="Such as 30m, 24h or 7d.")
+@click.option("--limit", type=click.IntRange(1), help="Only this many.")
+def findings(session: Session, since: float | None, limit: int | None) -> None:
+    """List what goes wrong, by priority."""
+    found = session.backend.findings(since, limit)
+    session.show({"findings": found}, lambda: _findings(found) if found else "No findings.")
+
+
+@command()
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+def history(session: Session, limit: int) -> None:
+    """Show past cycles and the audit log."""
+    found = session.backend.history(limit)
+    session.show(found, lambda: _history(found))
+
+
+def _status(status: Status) -> str:
+    if not status.total_traces:
+        return _NO_TRACES
+    now, change, rate = time.time(), status.change, status.recent_success_rate
+    trend = round(100 * status.improvement_trend)
+    success = "no traces" if rate is None else percent(rate)
+    success += " in the last 24 h" + (f", {trend:+} points on the day before" if trend else "")
+    lines = [("Success", success)]
+    if change:
+        lines.append(("Changed", wording.shift(change, now)))
+        for grown in change.grew:
+            lines += [("", wording.growth(grown)), ("", grown.advice)]
+        lines += [("", f"At the same time, {other}") for other in change.also_changed]
+    lines += [
+        ("Traces", f"{status.total_traces:,}"),
+        (
+            "Proposals",
+            f"{status.pending_proposals} waiting, {status.active_proposals} being watched;"
+            f" so far {status.total_applied} applied, {status.total_rolled_back} rolled back,"
+            f" {status.total_rejected} rejected",
+        ),
+        (
+            "Cycles",
+            f"{status.cycles_completed}, last {moment(status.last_cycle, now)};"
+            f" schedule {'on' if status.enabled else 'off'},"
+            f" auto_apply {'on' if status.auto_apply else 'off'}",
+        ),
+    ]
+    return facts(lines) + (f"\n\n{_findings(status.top_issues)}" if status.top_issues else "")
+
+
+def _traces(rows: list[TraceRow]) -> str:
+    now = time.time()
+    return table(
+        ("ID", "TIME", "OUTCOME", "STEPS", "GOAL"),
+        [
+            (
+                r.trace_id,
+                moment(r.time, now),
+                _outcome(r.succeeded, r.inferred),
+                r.step_count,
+                r.goal,
+            )
+            for r in rows
+        ],
+    )
+
+
+def _trace(trace: Trace, diagnosis: Diagnosis) -> str:
+    score = "" if trace.success_score is None else f", score {trace.success_score:g}"
+    head = facts(
+        [
+            ("Trace", trace.trace_id),
+            ("Session", trace.session_id),
+            ("Goal", trace.goal),
+            ("Outcome", _outcome(diagnosis.succeeded, diagnosis.inferred) + score),
+            ("Model", trace.model_used),
+            ("Files", trace.version),
+            *(
+                ("Root cause", f"step {c.step_id}, {c.tool_name}: {c.category}: {c.signature}")
+                for c in diagnosis.causes
+            ),
+        ]
+    )
+    steps = [
+        (
+            "· " * min(depth, _DEEPEST_INDENT) + step.tool_name,
+            step.step_id,
+            step.status,
+            wording.duration(step.duration_ms),
+            step.error_detail
+            or " → ".join(filter(None, (step.input_summary, step.output_summary))),
+        )
+        for step, depth in branches(trace)
+    ]
+    return f"{head}\n\n{table(('STEP', 'ID', 'STATUS', 'TOOK', 'DETAIL'), steps)}"
+
+
+def _findings(found: list[Finding]) -> str:
+    listed = table(
+        ("CATEGORY", "TRACES", "COSTS", "WHAT"),
+        [
+            (
+                wording.category(f),
+                f"{f.count:,}",
+                wording.cost(f),
+                f"{f.tool_name}: {f.error_signature}",
+            )
+            for f in found
+        ],
+    )
+    notes = [one_line(f"{f.tool_name}: {f.advice}") for f in found[:10] if f.advice]
+    return "\n\n".join([listed, *filter(None, ["\n".join(dict.fromkeys(notes))])])
+
+
+def _history(history: History) -> str:
+    now = time.time()
+    cycles = [
+        (c.cycle_id, moment(c.started_at, now), wording.cycle_outcome(c)) for c in history.cycles
+    ]
+    audit = [(moment(e.at, now), e.who, e.action, e.proposal_id, e.why) for e in history.audit]
+    if not (cycles or audit):
+        return "Nothing has happened yet. Try `rootward cycle`."
+    return "\n\n".join(
+        [
+            table(("CYCLE", "WHEN", "OUTCOME"), cycles),
+            table(("WHEN", "WHO", "ACTION", "PROPOSAL", "WHY"), audit),
+        ]
+    )
+
+
+def _outcome(succeeded: bool, inferred: bool) -> str:
+    return ("success" if succeeded else "failed") + " (inferred)" * inferred

@@ -1,0 +1,108 @@
+"""What all commands share: their options, their backend, and how an error ends them."""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from rootward.errors import RootwardError
+from rootward.home import Home
+from rootward_console.cli import output
+from rootward_console.wording import printable
+
+if TYPE_CHECKING:
+    from rootward.backend import Backend
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Session:
+    home_path: str | None = None
+    url: str | None = None
+    json = False
+    read_only = False
+
+    @property
+    def home(self) -> Home:
+        return Home.locate(self.home_path)
+
+    @cached_property
+    def backend(self) -> "Backend":
+        """Opened with whatever was due done, such as an `on_change` that an agent left pending."""
+        backend = self.connect()
+        backend.tick()
+        return backend
+
+    def connect(self) -> "Backend":
+        from rootward.backend import read_only
+        from rootward.engine import Engine
+
+        backend = Engine(self.home)
+        click.get_current_context().find_root().call_on_close(backend.close)
+        return read_only(backend) if self.read_only else backend
+
+    def show(self, as_json: object, for_people: Callable[[], str]) -> None:
+        if self.json:
+            output.print_json(as_json)
+        else:
+            output.print_text(for_people())
+
+    def open_console(self) -> None:
+        require_terminal()
+        from rootward_console.app import RootwardApp
+
+        RootwardApp(self.connect(), read_only=self.read_only).run()
+
+
+class RootwardGroup(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `rootward export | head` should.
+        except (RootwardError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+def require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.ClickException(
+            "The console needs a terminal (over SSH, use `ssh -t`). See `rootward --help` for"
+            " commands that do not."
+        )
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        setattr(context.ensure_object(Session), str(option.name), value)
+
+
+def shared_options(function: Function) -> Function:
+    """These may come before the command's name or after it."""
+    common: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    for option in (
+        click.option("--read-only", is_flag=True, help="Refuse every action.", **common),
+        click.option("--json", is_flag=True, help="Print JSON, as the API gives it.", **common),
+        click.option("--url", metavar="URL", help="Use this server, not a home.", **common),
+        click.option(
+            "--home",
+            "home_path",
+            type=click.Path(file_okay=False),
+            help="Where state lives. [default: $ROOTWARD_HOME, else ~/.rootward]",
+            **common,
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+    """A subcommand with the shared options, whose first argument is the Session."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        with_session = click.make_pass_decorator(Session, ensure=True)(function)
+        return click.command(name)(shared_options(with_session))
+
+    return decorate

@@ -1,0 +1,46 @@
+"""`init`."""
+
+from importlib.resources import files
+
+from rootward.home import write_atomically
+from rootward_console.cli.session import Session, command
+
+_CONNECTING = """\
+Connect an agent in one of three ways.
+
+  In Python, with ROOTWARD_HOME={home}
+
+      import rootward
+
+      @rootward.tool(idempotent=True)
+      def web_search(query: str, timeout: float = 5) -> str: ...
+
+      with rootward.trace("Weather in Berlin?") as trace:
+          prompt = BASE_PROMPT + rootward.guidance()
+          ...
+          trace.score = 0.95
+
+  With OpenTelemetry, in any language: run `rootward serve`, and give the agent
+
+      export OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:8741
+      export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf
+      export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$(cat {home}/agent-token)"
+
+  From files: `rootward import PATH`, with --follow if they grow.
+
+Then run `rootward`."""
+
+
+@command()
+def init(session: Session) -> None:
+    """Write a commented config.yaml, and say how to connect an agent."""
+    home = session.home
+    fresh = not home.config.exists()
+    if fresh:
+        home.create()
+        write_atomically(home.config, (files("rootward") / "config.example.yaml").read_bytes())
+    did = f"Wrote {home.config}." if fresh else f"{home.config} exists, and is unchanged."
+    session.show(
+        {"config": str(home.config), "created": fresh},
+        lambda: f"{did}\n\n{_CONNECTING.format(home=home.root)}",
+    )

@@ -1,0 +1,106 @@
+"""Values as a person reads them, the same in the CLI and the console."""
+
+import time
+
+from rootward.model.finding import Change, Finding, Growth
+from rootward.model.proposal import Metrics, Proposal
+from rootward.model.report import Cycle
+
+# C0 controls have pictures of their own. DEL, C1 and the marks that reorder text get a stand-in.
+_REORDERING = (*range(0x202A, 0x202F), *range(0x2066, 0x206A), 0x2028, 0x2029)
+_HARMLESS = {
+    code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"
+} | dict.fromkeys((*range(0x7F, 0xA0), *_REORDERING, *range(0xD800, 0xE000)), 0xFFFD)
+
+
+def printable(text: str) -> str:
+    """`text` with nothing in it that a terminal would obey."""
+    return text.replace("\r\n", "\n").translate(_HARMLESS)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def duration(milliseconds: float) -> str:
+    if not milliseconds:
+        return "–"
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 120_000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds / 60_000:.0f} min"
+
+
+def moment(at: float | None, now: float) -> str:
+    """Local time, with as much of the date as tells it from today."""
+    if not at:
+        return "never"
+    then, today = time.localtime(at), time.localtime(now)
+    if then[:3] == today[:3]:
+        return time.strftime("%H:%M:%S", then)
+    return time.strftime("%b %d %H:%M" if then.tm_year == today.tm_year else "%Y-%m-%d", then)
+
+
+def category(finding: Finding) -> str:
+    return "pattern" if finding.kind == "pattern" else finding.failure_category
+
+
+def cost(finding: Finding) -> str:
+    if not finding.impact_high:
+        return "none"
+    margin = (finding.impact_high - finding.impact_low) / 2
+    return f"{percent(finding.estimated_impact)} ±{max(1, round(100 * margin))}"
+
+
+def shift(change: Change, now: float) -> str:
+    arrow = "▼" if change.points < 0 else "▲"
+    rates = f"{percent(change.before_rate)} → {percent(change.after_rate)}"
+    return f"{arrow} {abs(change.points)} points since {moment(change.at, now)} ({rates})"
+
+
+def growth(grown: Growth) -> str:
+    rates = f"{percent(grown.rate_before)} → {percent(grown.rate_after)}"
+    return one_line(
+        f"{'New' if grown.new else 'Grew'}, {rates}: {grown.tool_name}: {grown.error_signature}"
+    )
+
+
+def metrics(measured: Metrics) -> str:
+    if measured.success_rate is None:
+        return "no sessions"
+    inferred = ", inferred" if measured.basis == "inferred" else ""
+    return f"{percent(measured.success_rate)} of {count(measured.sessions, 'session')}{inferred}"
+
+
+def on_change(proposal: Proposal) -> str:
+    result = proposal.on_change
+    return f"on_change {result.state}: {result.error}".rstrip(": ") if result else ""
+
+
+def cycle_outcome(cycle: Cycle) -> str:
+    if cycle.skipped:
+        parts = [f"Skipped: {cycle.skipped}."]
+    else:
+        parts = [
+            f"Analysed {count(cycle.traces_analyzed, 'trace')}:"
+            f" {count(cycle.findings_count, 'finding')},"
+            f" {count(cycle.proposals_generated, 'new proposal')}."
+        ]
+    if cycle.proposal_applied:
+        parts.append(f"Applied {cycle.proposal_applied}.")
+    if cycle.auto_rollbacks:
+        parts.append(f"Rolled back {count(cycle.auto_rollbacks, 'proposal')}.")
+    if cycle.traces_expired:
+        parts.append(f"Deleted {count(cycle.traces_expired, 'expired trace')}.")
+    return " ".join(parts)

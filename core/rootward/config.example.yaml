@@ -1,0 +1,40 @@
+# Rootward's settings. Each is optional, and `gepa:` shows its defaults.
+# Paths are relative to this file. Running processes pick up an edit by themselves.
+
+gepa:
+  enabled: false                 # `rootward serve` runs cycles on a schedule
+  evolution_interval_hours: 6    # 1 to 168
+  min_traces_for_proposal: 10    # new traces that a cycle needs, 3 to 100
+  max_active_optimizations: 1    # proposals under watch at once, 1 to 3
+  auto_rollback_threshold: 0.10  # the drop in success that undoes a change, 0.01 to 0.5
+  rollback_rule: sequential      # or `threshold`, which also rolls back on noise
+  auto_apply: false              # apply the best safe proposal of each cycle
+  retention_days: 30             # a cycle deletes traces that arrived before this
+
+# Your agent's own files. Text for any other target goes into overlay/guidance.md.
+# targets:
+#   planner.system_prompt: /srv/agent/prompts/system.md
+
+# Runs after each apply and rollback, for an agent that reads its files only at start.
+# on_change: systemctl --user restart agent
+
+# Your own rules for reading errors, tried before the built-in ones.
+# rules:
+#   - match: "warehouse \\d+ is closed"
+#     category: tool_unavailable
+
+# Models for evolving prompts. With one set, cycles also have it write their patches.
+# models:
+#   task: ollama_chat/llama3.2
+#   api_base: http://127.0.0.1:11434/v1
+
+# What the console and remote runs may choose from.
+# cases:
+#   bookings: cases/bookings.jsonl
+# checks:
+#   real-agent: python /srv/agent/evaluate.py
+
+# gate:
+#   max_calls: 2000
+#   max_cost: 10                 # US dollars
+#   max_minutes: 120

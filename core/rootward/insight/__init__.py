@@ -1,0 +1,1 @@
+"""What many stored traces say together: findings, patterns, shifts and health."""

@@ -1,0 +1,121 @@
+"""What changed: the last shift in the success rate, and what came with it."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rootward.insight.advice import advice_for
+from rootward.insight.sessions import one_per_session, settled_outcomes
+from rootward.model.finding import Change, Growth
+from rootward.stats import find_shift, rate_difference
+from rootward.store import Store
+from rootward.store.counts import Span
+from rootward.store.findings import FindingName
+from rootward.store.traces import Outcome
+
+RECENT_TRACES = 2000
+_SPREAD_TRACES = 1000
+_FALSE_ALARMS = 0.05
+_GROWTHS_SHOWN = 5
+# A model or a version "changed" when its share of sessions rose by this much.
+_TAKEOVER = 0.25
+# The shift is placed only roughly, so an apply this many sessions away still coincides with it.
+_NEAR = 40
+
+
+class Sides(NamedTuple):
+    before: list[Outcome]
+    after: list[Outcome]
+
+
+def like_with_like(outcomes: list[Outcome]) -> list[Outcome]:
+    """One outcome a session, all scored or all inferred: a change in their mix is no shift."""
+    scored = [outcome for outcome in outcomes if not outcome.inferred]
+    inferred = [outcome for outcome in outcomes if outcome.inferred]
+    return one_per_session(scored if 4 * len(scored) >= len(inferred) else inferred)
+
+
+def last_shift(sessions: list[Outcome], alpha: float = _FALSE_ALARMS) -> Sides | None:
+    shift = find_shift([bool(session.succeeded) for session in sessions], alpha=alpha)
+    if shift is None:
+        return None
+    return Sides(sessions[shift.start : shift.index], sessions[shift.index :])
+
+
+def last_change(store: Store, span: Span, now: float) -> Change | None:
+    """Looks closely at the newest traces and then, thinly, across the whole span."""
+    views = [range(*span)[-RECENT_TRACES:]]
+    if span.stop - span.start > RECENT_TRACES:
+        views.append(range(*span)[:: -((span.stop - span.start) // _SPREAD_TRACES)])
+    for positions in views:
+        sessions = like_with_like(settled_outcomes(store, positions, now))
+        if sides := last_shift(sessions, _FALSE_ALARMS / len(views)):
+            return _change(store, sides)
+    return None
+
+
+def _change(store: Store, sides: Sides) -> Change:
+    before_rate, after_rate = (sum(o.succeeded for o in side) / len(side) for side in sides)
+    return Change(
+        at=sides.after[0].time,
+        before_rate=round(before_rate, 4),
+        after_rate=round(after_rate, 4),
+        sessions_after=len(sides.after),
+        grew=tuple(_grown(store, sides)[:_GROWTHS_SHOWN]),
+        also_changed=(
+            *_file_changes(store, sides),
+            *(f"model is now {model}" for model in _took_over(sides, lambda o: [o.model])),
+            *(f"files are now {v}" for v in _took_over(sides, lambda o: o.version.split())),
+        ),
+    )
+
+
+def _grown(store: Store, sides: Sides) -> list[Growth]:
+    """Findings that are clearly more common, by how many more failures they come with."""
+    before, after = ({o.position: o.succeeded for o in side} for side in sides)
+    grown = []
+    for name, positions in _occurrences(store, [*before, *after]).items():
+        was, now = ([side[at] for at in positions if at in side] for side in (before, after))
+        if rate_difference(len(now), len(after), len(was), len(before), 0.99).low > 0:
+            harm = now.count(False) / len(after) - was.count(False) / len(before)
+            growth = Growth(
+                *name,
+                rate_before=round(len(was) / len(before), 4),
+                rate_after=round(len(now) / len(after), 4),
+                new=not was,
+                advice=advice_for(name.category, name.signature),
+            )
+            grown.append((harm, growth))
+    return [growth for _, growth in sorted(grown, key=lambda pair: -pair[0])]
+
+
+def _occurrences(store: Store, positions: list[int]) -> dict[FindingName, list[int]]:
+    causes = store.findings.at(positions)
+    names = store.findings.names({finding for _, finding in causes})
+    occurrences: dict[FindingName, list[int]] = {}
+    for position, finding in causes:
+        occurrences.setdefault(names[finding], []).append(position)
+    # A pattern is known only within its sample, so it can be compared only there.
+    if min(positions) >= store.findings.mined_span().start:
+        for found, failures in store.findings.patterns():
+            name = found.finding_id, found.failure_category, found.tool_name, found.error_signature
+            occurrences[FindingName(*name)] = failures
+    return occurrences
+
+
+def _took_over(sides: Sides, values: Callable[[Outcome], list[str]]) -> list[str]:
+    before, after = (Counter(v for outcome in side for v in values(outcome)) for side in sides)
+    return [
+        value
+        for value, count in after.most_common()
+        if value and count / len(sides.after) - before[value] / len(sides.before) >= _TAKEOVER
+    ]
+
+
+def _file_changes(store: Store, sides: Sides) -> list[str]:
+    near = [outcome.position for outcome in sides.before[-_NEAR:] + sides.after[:_NEAR]]
+    return [
+        f"{entry.proposal_id} was {'applied' if entry.action == 'apply' else 'rolled back'}"
+        for entry in store.journal.file_changes(min(near))
+        if entry.position < max(near)
+    ]

@@ -1,0 +1,34 @@
+"""What a finding costs."""
+
+from typing import TypedDict
+
+from rootward.stats import rate_difference
+
+
+class Impact(TypedDict):
+    estimated_impact: float
+    impact_low: float
+    impact_high: float
+    failure_rate_with: float
+    failure_rate_without: float | None
+
+
+def impact(with_it: int, failed_with: int, total: int, failed_total: int) -> Impact:
+    """The share of all traces won back if those with the finding fared like those without."""
+    without, failed_without = total - with_it, failed_total - failed_with
+    rate_with = failed_with / with_it
+    if not failed_with:
+        excess = 0.0, 0.0, 0.0
+    elif without > 0:
+        lift = rate_difference(failed_with, with_it, max(0, min(failed_without, without)), without)
+        excess = lift.estimate, lift.low, lift.high
+    else:  # Nothing to compare with: all of its failures may be its fault, or none.
+        excess = rate_with, 0.0, rate_with
+    estimate, low, high = (round(max(0.0, each) * with_it / total, 4) for each in excess)
+    return Impact(
+        estimated_impact=estimate,
+        impact_low=low,
+        impact_high=high,
+        failure_rate_with=round(rate_with, 4),
+        failure_rate_without=round(failed_without / without, 4) if without > 0 else None,
+    )

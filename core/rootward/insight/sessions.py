@@ -1,0 +1,30 @@
+"""Sessions, not traces, are the independent units of every statistic."""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+from rootward.store import Store
+from rootward.store.traces import Outcome
+
+# A trace whose root span has not come after this long is taken as it stands.
+SETTLE_SECONDS = 300
+
+
+def settled_outcomes(store: Store, positions: Iterable[int], now: float) -> list[Outcome]:
+    return store.traces.outcomes(positions, settled_before=now - SETTLE_SECONDS)
+
+
+def one_per_session(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """One trace speaks for each session, in the order in which the sessions began.
+
+    It is drawn by a hash of its id. The first trace would be blind to later turns, and any rule
+    over all of them would score long, finished sessions unlike the short ones still under way.
+    """
+    chosen: dict[str, Outcome] = {}
+    for outcome in outcomes:
+        rival = chosen.setdefault(outcome.session_id, outcome)
+        if rival is not outcome and crc32(outcome.trace_id.encode()) < crc32(
+            rival.trace_id.encode()
+        ):
+            chosen[outcome.session_id] = outcome
+    return list(chosen.values())

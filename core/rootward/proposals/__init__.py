@@ -1,0 +1,1 @@
+"""From a finding to a change in a file, and back again."""

@@ -1,0 +1,107 @@
+"""How a run's verdict reaches the proposals. Called from the run's own process."""
+
+import time
+from hashlib import sha256
+from pathlib import Path
+
+from rootward.config import ConfigFile
+from rootward.errors import ConflictError, NotFoundError
+from rootward.home import Home
+from rootward.insight import findings
+from rootward.model.proposal import OptimizationType, Proof, Proposal
+from rootward.proposals import patches
+from rootward.proposals.lifecycle import Lifecycle
+from rootward.store import Store
+from rootward.store.proposals import Entry, Ledger
+
+# The level of the gate's interval.
+_CONFIDENCE = 0.9
+
+
+def record_pass(
+    home: Home,
+    *,
+    run_id: str,
+    path: Path | str,
+    before: str,
+    after: str,
+    rule: str,
+    gain: float,
+    summary: str,
+    finding_id: str | None,
+) -> str:
+    store, lifecycle = _open(home)
+    file = Path(path)
+    targets = ConfigFile(home.config).current.targets
+    named = [name for name, written in targets.items() if home.resolve(written) == file]
+    entry = Entry(
+        Proposal(
+            proposal_id=sha256(run_id.encode()).hexdigest()[:12],
+            finding_id=finding_id or "",
+            optimization_type=OptimizationType.PROMPT_PATCH,
+            target=named[0] if named else file.name,
+            title=f"{file.name}: evolved text, {100 * gain:+.0f} points on the holdout",
+            description=summary,
+            path=str(file),
+            patch_before=before,
+            patch_after=after,
+            estimated_impact=round(max(0.0, gain), 4),
+            confidence=_CONFIDENCE,
+            created_at=time.time(),
+            written_by=f"run {run_id}",
+            proof=Proof(run_id, True, rule, summary),
+        )
+    )
+    proposal_id = entry.proposal.proposal_id
+    with lifecycle.locked():
+        if all(each.proposal.proposal_id != proposal_id for each in store.proposals.entries()):
+            lifecycle.record(_with_evidence(store, entry), "propose", f"run {run_id}", summary)
+    return proposal_id
+
+
+def record_proof(
+    home: Home, proposal_id: str, *, run_id: str, passed: bool, rule: str, summary: str
+) -> None:
+    store, lifecycle = _open(home)
+    with lifecycle.locked():
+        entry = store.proposals.get(proposal_id)
+        # An edit clears the mark, and the verdict on the earlier patch then proves nothing.
+        if entry.ledger.proving:
+            entry = entry.changed(proof=Proof(run_id, passed, rule, summary))
+        lifecycle.record(entry, "prove", f"run {run_id}", summary)
+
+
+def texts_to_prove(home: Home, proposal_id: str) -> tuple[Path, str, str]:
+    """The proposal's file, whole, without the patch and with it."""
+    store, lifecycle = _open(home)
+    with lifecycle.locked():
+        entry = store.proposals.get(proposal_id)
+        proposal = entry.proposal
+        if not proposal.optimization_type.is_text:
+            raise ConflictError(
+                f"{proposal.proposal_id} changes a tool's settings, and the gate judges only text."
+            )
+        now, changed = lifecycle.contents(entry)
+        store.proposals.save(entry.noted(proving=True))
+    before, after = (changed, now) if proposal.status == "applied" else (now, changed)
+    return Path(proposal.path), patches.as_text(before), patches.as_text(after)
+
+
+def _open(home: Home) -> tuple[Store, Lifecycle]:
+    home.create()
+    store = Store(home.database)
+    return store, Lifecycle(home, store, ConfigFile(home.config), time.time)
+
+
+def _with_evidence(store: Store, entry: Entry) -> Entry:
+    span = store.counts.span()
+    try:
+        finding = findings.find(store, entry.proposal.finding_id, span)
+    except NotFoundError:
+        return entry  # The run began from no finding, or from one whose traces have expired.
+    entry = entry.changed(
+        failure_category=finding.failure_category,
+        tool_name=finding.tool_name,
+        evidence_trace_ids=finding.trace_ids,
+    )
+    return Entry(entry.proposal, Ledger.of(finding, span))

@@ -1,0 +1,84 @@
+"""A proposal's file with the patch, and without it again."""
+
+import os
+from pathlib import Path
+
+from rootward.config import Config
+from rootward.errors import ConflictError, InputError
+from rootward.home import Home, read_if_present
+from rootward.model.proposal import OptimizationType, Proposal
+from rootward.proposals import settings_file, text_merge
+from rootward.store.proposals import Entry
+
+
+def path_for(home: Home, config: Config, kind: OptimizationType, target: str) -> Path:
+    if not kind.is_text:
+        return home.tools
+    return home.resolve(config.targets[target]) if target in config.targets else home.guidance
+
+
+def is_overlay(home: Home, proposal: Proposal) -> bool:
+    return Path(proposal.path) in (home.guidance, home.tools)
+
+
+def read_for_change(home: Home, proposal: Proposal) -> bytes | None:
+    """The file's bytes, if it is one that may be changed. Only the overlay's may be missing."""
+    path = Path(proposal.path)
+    content = read_if_present(path)
+    if content is None and not is_overlay(home, proposal):
+        raise ConflictError("it does not exist")
+    # Replacing a file needs only its folder's permission, so its own is honoured here.
+    if content is not None and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise ConflictError("it is read-only")
+    if content and b"\0" in content:
+        raise ConflictError("it is not UTF-8 text")
+    return content
+
+
+def patched(proposal: Proposal, current: bytes | None) -> bytes:
+    text, before, after = as_text(current), proposal.patch_before, proposal.patch_after
+    if not proposal.optimization_type.is_text:
+        result = settings_file.change(text, settings_file.parse(before), settings_file.parse(after))
+    elif before:
+        result = text_merge.merge(before, text, after)
+    else:
+        result = text if _holds(text, after) else text_merge.append_paragraph(text, after)
+    if result == text:
+        raise ConflictError("it already holds this change")
+    return _as_bytes(result)
+
+
+def unpatched(entry: Entry, current: bytes | None) -> bytes | None:
+    """None where the file should not exist."""
+    proposal, ledger = entry.proposal, entry.ledger
+    if current is None:
+        return None
+    if current == ledger.bytes_after:
+        return ledger.bytes_before
+    text = as_text(current)
+    if proposal.optimization_type.is_text:
+        result = text_merge.merge(as_text(ledger.bytes_after), text, as_text(ledger.bytes_before))
+    else:
+        old, new = map(settings_file.parse, (proposal.patch_after, proposal.patch_before))
+        result = settings_file.change(text, old, new)
+    return _as_bytes(result) if result.strip() or ledger.bytes_before is not None else None
+
+
+def in_effect(entry: Entry, current: bytes | None) -> bool:
+    try:
+        return unpatched(entry, current) != current
+    except (ConflictError, InputError):
+        return False  # Someone has rewritten the patch, so what runs is no longer the proposal.
+
+
+def as_text(content: bytes | None) -> str:
+    """Stray bytes survive the way back."""
+    return (content or b"").decode(errors="surrogateescape")
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _holds(text: str, paragraph: str) -> bool:
+    return " ".join(paragraph.split()) in " ".join(text.split())
