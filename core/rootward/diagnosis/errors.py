@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import re2
 
-from rootward.diagnosis import categories, focus, signature, values
+from rootward.diagnosis import categories, focus, numbers, signature, values, wrappers
 from rootward.diagnosis.classify import classify
 from rootward.diagnosis.parameters import named_parameter
 from rootward.errors import InputError
@@ -35,7 +35,7 @@ class ErrorReader:
         """Text that changes with the user's rules, and with any built-in table or expression."""
         built_in = [
             sorted(value) if isinstance(value, set) else value
-            for module in (categories, focus, signature, values)
+            for module in (categories, focus, numbers, signature, values, wrappers)
             for name, value in vars(module).items()
             if name.isupper()
         ]
@@ -56,16 +56,19 @@ def _compile(rule: ErrorRule) -> "re2._Regexp":
         ) from error
 
 
+# Each stage makes more errors alike and costs more than the last, so each has its own cache.
 @lru_cache(maxsize=_CACHED_ERRORS)
 def _read(error: str) -> Reading:
-    return _read_blurred(values.blur_numbers(focus.focus(error)))
+    return _read_blurred(numbers.blur_numbers(focus.focus(error)))
 
 
 @lru_cache(maxsize=_CACHED_ERRORS)
 def _read_blurred(text: str) -> Reading:
-    """The costly part, done once for all the errors that differ only in ids and numbers."""
-    worded = values.wording(text)
-    http, exit_code = values.http_status(text), values.exit_status(text)
-    status = f"HTTP {http}" if http else f"exit {exit_code}" if exit_code else ""
-    category = classify(worded, status.replace(" ", "").lower())
-    return category, signature.signature_of(text, worded, status)
+    text = wrappers.WRAPPERS.apply(text)
+    category, line = _read_wording(values.wording(text), numbers.status_in(text))
+    return category, signature.missing_argument(text) or line
+
+
+@lru_cache(maxsize=_CACHED_ERRORS)
+def _read_wording(worded: str, status: numbers.Status | None) -> Reading:
+    return classify(worded, status), signature.signature_of(worded, status)

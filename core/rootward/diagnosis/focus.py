@@ -9,6 +9,7 @@ _DECORATION = Pattern(r"\x1b\[[\d;]{0,20}[A-Za-z]|</?(?:tool_use_error|error|std
 _GROUP_MARGIN = Pattern(r"(?m)^ {2,12}[|+] ?")
 # The lines that follow a Python frame are indented. The first that is not holds the exception.
 _UNINDENTED = Pattern(r"\n(?=\S)")
+_INDENTED_JSON = Pattern(r'(?:\[\s{1,9})?\{\r?\n\s{0,16}"')
 _CARETS = Pattern(r"[\s|]*+[~^]++[\s~^-]*+(?:$|expected|not found|help)")
 _NOISE = Pattern(
     r"at \S.*(?:[):]\d*|\d \{|\) \{|>)$|\.\.\. \d+ |Traceback \(|Node\.js v|Require stack"
@@ -23,7 +24,7 @@ _EXIT_LINE = Pattern(
 )
 _ALARM = Pattern(
     r"(?i)error\b|exception\b|\b(?:err!|fatal|panic|fail(?:ed|ure)?\b|cannot|can't|could ?n[o']t"
-    r"|unable|denied|invalid|not found|no such|timed out|refused|unknown|unrecognized)|^E[: ]"
+    r"|unable|denied|invalid|not (?:found|in|an?)|no such|timed out|refused|unknown|unrecognized)|^E[: ]"
 )
 
 
@@ -34,7 +35,7 @@ def focus(error: str) -> str:
     if "\n" not in error:
         return error.strip()[:MAX_CHARS]
     exception = _after_last_frame(error)
-    lines = _meaningful(exception or error)
+    lines = _meaningful(_join_json(exception or error))
     # The exit status says least, so it goes last.
     status = [lines.pop(0)] if lines and _EXIT_LINE.re.match(lines[0]) else []
     start = 0 if exception else _first_alarm(lines)
@@ -49,6 +50,12 @@ def _after_last_frame(error: str) -> str:
     frame = error.rfind('  File "')
     ending = _UNINDENTED.re.search(error, frame) if frame >= 0 else None
     return error[ending.end() :] if ending else ""
+
+
+def _join_json(text: str) -> str:
+    """Put indented JSON on the line where it opens."""
+    opening = _INDENTED_JSON.re.search(text)
+    return text[: opening.start()] + " ".join(text[opening.start() :].split()) if opening else text
 
 
 def _meaningful(text: str) -> list[str]:

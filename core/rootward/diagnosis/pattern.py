@@ -19,3 +19,19 @@ class Pattern:
 def any_of(words: str) -> str:
     """An expression that matches any of the space-separated `words`."""
     return f"(?:{'|'.join(words.split())})"
+
+
+class Rewrites:
+    """Pairs of an expression and its replacement, applied in order."""
+
+    def __init__(self, *pairs: tuple[str, str]) -> None:
+        self._pairs = [(Pattern(source), replacement) for source, replacement in pairs]
+
+    def __repr__(self) -> str:
+        return repr(self._pairs)
+
+    def apply(self, text: str) -> str:
+        for pattern, replacement in self._pairs:
+            if pattern.re.search(text):  # quicker than `sub` where nothing matches
+                text = pattern.re.sub(replacement, text)
+        return text

@@ -1,142 +1,168 @@
 """One readable line that is the same for every occurrence of an error."""
 
-from rootward.diagnosis.pattern import Pattern, any_of
-from rootward.diagnosis.values import VALUE
+from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
+from rootward.diagnosis.numbers import Status
 
 MAX_LENGTH = 120
 
 # Things that errors name: the word after one of these is likely a name, as in "no table users".
-_THINGS = any_of(
+_THING = any_of(
     "table column relation field property attribute key index collection database schema view"
     " function method module package library class symbol variable command subcommand option flag"
     " argument parameter tool model agent user username role account customer order item product"
     " file directory folder path branch ref revision remote tag repository repo bucket queue topic"
     " channel host hostname container image pod namespace service resource project target task job"
-    " node id name named called type format encoding timezone city location currency unit sheet"
+    " node id name named called format encoding timezone city location currency unit sheet entry"
     " worksheet group script template plugin ticket document record reservation flight organization"
     " element constraint scheme protocol dialect driver operator sequence entity label locale"
+    " requirement workspace team member contact event calendar ticker sku device process session"
 )
 # Words that carry on the sentence, so are never a name.
 _PROSE = any_of(
     "a an the is are was were be been has have had does do did not no cannot can could must should"
     " may might will would to of in on at by for from with without as or and but if that which this"
     " it its your you when while because after before than too already only also still now yet"
-    " found exists exist failed fails missing required requires needs expected expects takes got"
-    " invalid unknown unavailable unreachable denied refused forbidden unauthorized blocked expired"
-    " exceeded exceeds reached timeout error exception failure mismatch violation conflict empty"
-    " provided specified given supplied returned contains matches timed out limit value values"
+    " found exists exist fails missing requires needs expects takes got accepts supports contains"
+    " invalid unknown unavailable unreachable forbidden exceeds timeout error exception failure"
+    " mismatch violation conflict empty given matches out limit value values type signature lock"
     " number count length size list balance amount status call execution validation lookup line"
-    " access permission permissions lacks overloaded aborted closed locked reset busy card code"
-    " isn doesn don didn wasn hasn couldn true false"
+    " access permission permissions lacks reset busy card code isn doesn don didn wasn hasn couldn"
+    r" address date time price data match text content page version true false into over under between \w\w+[^e]ed(?!-) \w{3,}ing"
 )
-_NAME = rf"(?!(?:{_PROSE}|{_THINGS})\b)[\w-]+"
+_NAME = rf"(?!(?:{_PROSE}|{_THING})\b)[\w-]+"
 _ANY_NAME = rf"(?!{_PROSE}\b)[\w-]+"
+_REJECTED = any_of("such unknown unrecognized undefined unsupported invalid illegal missing")
+# After "invalid request:" comes a reason. After "invalid date:" comes the date.
+_VAGUE_THING = any_of(
+    "input request arguments? params parameters json response value data syntax error body query"
+    r" schema config\w* operation state exception payload expression regex output"
+)
 _COUNTED = any_of("error argument item character row column field time element value byte attempt")
+_POSITION = r"(?:line|col(?:umn)?|char(?:acter)?|position|offset|row):? 0"
 
 # A line that only announces the next.
 _PREAMBLE = Pattern(
-    r"(?i)(?::|failed\.?(?: \(.*\))?|validation errors? for \S+|terminated with|^\W*\w*error\W*|^x0\W*"
-    r"|while (?:scanning|parsing) [\w ]+|^in x0.*|^\S+|^Command failed.*|^status = .*|error code \w+|\(\d+\))$"
+    r"(?i)(?::|failed\.?(?: \(.*\))?|error occurred|^\W*\w*error\W*|^\S+|^Command failed.*"
+    r"|while (?:scanning|parsing|constructing) [\w ]+|^in x0.*|\(\d+\))$"
 )
-_SENTENCE_END = Pattern(r"(?<=[\w)])(?:[.!?;]\s|\s--?\s(?=[a-z]))")
-# A sentence that says nothing by itself.
-_VAGUE = Pattern(r"(?i)(?:failed|error|occurred|wrong|request|exception|\d)\W*$")
+_SENTENCE_END = Pattern(r"(?<=[\w)])(?<!\(x0)[.!?;]\s")
+_SAYS_NOTHING = Pattern(r"(?i)(?:failed|error|occurred|wrong|request|exception|[45]\d\d)\W*$")
 _MISSING_ARGUMENT = Pattern(
-    r"(?i)\bmissing (?:0 )?(?:required )?(?:positional |keyword-only )?(argument|parameter):? '(\w+)'"
+    r"(?i)\bmissing (?:0 )?(?:required )?(?:positional |keyword-only )?"
+    r"(argument|parameter):? '([\w-]{1,64})'"
 )
 
-# Applied in order.
-_REWRITES = (
-    # Wrappers, and tails that quote the input or give advice.
+_TRIMMINGS = Rewrites(
+    (r"(?i)^(?:(?:error|exception|fatal|x0(?:\(x0\))?):\s|x0 (?=\w+:|ERROR))+(?=\S+ \S)", ""),
     (
-        r"^(?:(?:Uncaught|Error|ERROR|error|Exception|fatal|FATAL|Exception in thread x0|x0):? +)+(?=\w+:? \w)(?<=: )",
+        r"(?i)[\s(,.:]*\b(?:did you mean|perhaps you|maybe you|(?:available|valid) \w+(?: are|:)).*",
         "",
     ),
-    (r"(?:\w+: )?x0\(host=.*?\): (?:Max retries exceeded.*?Caused by )?", ""),
+    # Asides that hold values, and places in a document.
+    (r" \((?![^()]*(?:Error|refused|§))[^()]*(?:\bx?0\b|you )[^()]*\)", ""),
+    (rf"(?i),?(?: at| on| in)? {_POSITION}(?:,? {_POSITION})*\b(?!:)", ""),
+    # Tails that quote the input.
     (
-        r"(?i)[\s(,.:]*\b(?:did you mean|perhaps you|maybe you|available \w+(?: are|:)|valid \w+(?: are|:)).*",
-        "",
-    ),
-    (
-        r"(?i)\b(got|received|but (?:found|was)|one of|near|json output|completion|output:|input:)(?! an unexp| multiple):? .*",
+        r"(?i)\b(got|but (?:received|found|was)|, received|one of|near|json output|from completion"
+        r"|(?:output|input|query|text):)(?! an unexp| multiple| §|.*(?:expected|must)):? .+",
         r"\1 x0",
     ),
-    (r"(?i)(validation errors? for) \S+ (?:\S+ (?=(?-i:[A-Z])))?", r"\1 x0: "),
     (r"(?i)\b(command(?: failed)?:) .*?(?=$| \w+: )", r"\1 x0"),
-    # Names that nothing marks as names but their place.
-    (rf"(?i)\b({_THINGS}s?(?: name| id)?:?) {_NAME}", r"\1 x0"),
+)
+# Names that nothing marks as names but their place.
+_NAMES = Rewrites(
     (
-        rf"(?i)\b((?:such|unknown|unrecognized|undefined|unsupported|invalid|missing|required) (?:\w+ )?{_THINGS}s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )",
+        rf"(?i)\b({_REJECTED} (?:\w+ )?(?!{_VAGUE_THING}:)\w+:|(?:not found|not exist|exists):) (?!.*(?:must|expected| is |not )).+",
         r"\1 x0",
     ),
+    (rf"(?i)\b({_THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
+    (rf"(?i)\b({_REJECTED} (?:\w+ )?{_THING}s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )", r"\1 x0"),
+    (rf"(?i)\b(table|column|field|key|user) {_ANY_NAME}(?= does not| doesn't| already)", r"\1 x0"),
     (
-        rf"(?i)\b({_THINGS}) {_ANY_NAME}(?= (?:does not|doesn't|already) exist| was not found)",
-        r"\1 x0",
-    ),
-    (
-        r"(?i)[\w-]+(?= is not (?:defined|a function|iterable|a constructor)|: (?:command )?not found$|: (?:no such file|is a dir|not a dir|permission denied$))",
+        r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++(?= is not (?:defined|a function|iterable)"
+        r"|: (?:command )?not found$|: (?:No such file|Is a dir|Not a dir|Permission denied$))",
         "x0",
     ),
     (
-        rf"(?i)(?<=[a-z]{{2}})(?<!error)(?<!exception): (?!(?-i:E[A-Z]{{4}})|[a-z]+_[a-z_]+){_ANY_NAME}(?:, [\w-]+)*\.?$",
+        rf"(?i)(?<=[a-z]{{2}})(?<!error)(?<!exception)(?<!failed)(?<!with)(?<!occurred): "
+        rf"(?!(?-i:E[A-Z]{{2}})|\w+_){_ANY_NAME}(?:, [\w-]+)*\.?$",
         ": x0",
     ),
-    (rf"(?i)\b(for|named|from|on|in|to find|to locate|of) {_NAME}(?=\.?$|: )", r"\1 x0"),
-    (r"\b(\w+)=[^\s,)]+", r"\1=x0"),
-    # Numbers, their units, and lists of any length.
+    (
+        rf"((?:(?:^|: )[A-Z]?[a-z]+| of| refspec) )(?i:{_NAME})(?= (?:was )?not found| (?:does not|already) exist"
+        r"| is not (?:in|allowed)\b| does not match any)",
+        r"\1x0",
+    ),
+    (
+        r"^((?:[a-z][\w-]*|x0): (?:line 0: |0: )?(?:\[: )?)(?!error|fatal|line)[\w-]+(?=: \S+ )(?<=[^0])",
+        r"\1x0",
+    ),
+    (rf"(?i)\b(convert|cast|between) (?!0){_NAME}(?= to | and )", r"\1 x0"),
+    (r"\b[A-Za-z]\w*+(?::\w++)+", "x0"),
+    (r"((?:Found|NoSuch|Exists)\w*): \S+$", r"\1: x0"),
+    (rf"(?i)\b(for|from|on|in|find|locate) (?!0|url){_NAME}(?=\.?$|: )", r"\1 x0"),
+    (
+        r"\b(for|in|to|from|at|named|x0)(?: (?!Error)[A-Z][a-zà-ÿ]+\b)+(?=$|[,.:]| (?:is|was|not|on|does)\b)",
+        r"\1 x0",
+    ),
+    (r"\b(?!message)(\w+)=[^\s,)]+", r"\1=x0"),
+)
+# Numbers, their units, and lists of any length.
+_AMOUNTS = Rewrites(
     (r"(?<!\w)[-$€£]?\d+\b", "0"),
-    (r"\b0 ?(?:ms|milliseconds?|seconds?|secs?|minutes?|hours?)\b", "0 s"),
+    (r"\b0 ?(?:ms|milliseconds?|seconds?|secs?|minutes?|mins?|hours?)\b", "0 s"),
     (rf"\b(0 (?:\w+ ){{0,2}}{_COUNTED})\b(?!\()", r"\1s"),
     (r"\b0 was\b", "0 were"),
+    (r"\b0:0\b", "x0"),
     (r"(?<!\w)x0(?:(?:,? (?:and|or) |[,:.*-]* ?)x?0\b)+", "x0"),
     (r"\((?:x?0,? ?)+\)", "(x0)"),
+    (r"\bx0\b", "<x>"),
+    (r"\b0\b", "<n>"),
 )
-_COMPILED_REWRITES = tuple((Pattern(source), template) for source, template in _REWRITES)
-_KEPT_CODE = "§"
-_EXIT_STATUS = Pattern(r"(?i)(\bexit[a-z ]{1,22}:? ?)<n>")
-_PLACEHOLDER = Pattern(r"\b(x?)0\b")
+# Stands in for the status's code while other numbers are blanked.
+_CODE = "§"
 
 
-def signature_of(text: str, worded: str, status: str) -> str:
-    """`worded` is `text` with its values blanked, and `status` is such as "HTTP 404", or empty."""
-    # Which argument is missing decides the fix, so this one name is kept.
-    if missing := _MISSING_ARGUMENT.re.search(text):
-        return f"missing {missing[1].lower()} '{missing[2].replace(VALUE, '<x>')}'"[:MAX_LENGTH]
+def missing_argument(text: str) -> str | None:
+    """The one kind of signature that keeps a name, since the name decides the fix."""
+    found = _MISSING_ARGUMENT.re.search(text)
+    return f"missing {found[1].lower()} '{found[2].replace('x0', '<x>')}'" if found else None
+
+
+def signature_of(worded: str, status: Status | None) -> str:
+    """`worded` is an error with its values blanked."""
     line = _first_sentence(_headline(worded))
-    code = status.rpartition(" ")[2]
-    if status.startswith("HTTP"):
-        line = line.replace(code, _KEPT_CODE, 1)
-    for pattern, template in _COMPILED_REWRITES:
-        line = pattern.re.sub(template, line)
-    line = _PLACEHOLDER.re.sub(lambda found: "<x>" if found[1] else "<n>", line).strip(" .:,")
-    if _KEPT_CODE in line:
-        return _shorten(line.replace(_KEPT_CODE, code), MAX_LENGTH)
-    if _EXIT_STATUS.re.search(line):
-        return _shorten(_EXIT_STATUS.re.sub(rf"\g<1>{code or '<n>'}", line), MAX_LENGTH)
-    return _shorten(f"{status}: {line}" if status.startswith("HTTP") else line, MAX_LENGTH)
+    if status and status.code in line:
+        line = line.replace(_CODE, "").replace(status.code, _CODE, 1)
+    elif status and status.kind == "HTTP":
+        line = f"HTTP {_CODE}: {line}"
+    line = _AMOUNTS.apply(_NAMES.apply(_TRIMMINGS.apply(line))).strip(" .:,!")
+    return _shorten(line.replace(_CODE, status.code) if status else line)
 
 
 def _headline(worded: str) -> str:
-    lines = []
+    lines: list[str] = []
     for line in worded.splitlines():
-        lines.append(line.strip())
-        if not _PREAMBLE.re.search(lines[-1][-80:]):
+        if lines and not _PREAMBLE.re.search(lines[-1]) and not line.startswith("Caused by"):
             break
-    printable = "".join(char if char.isprintable() else " " for char in " ".join(lines))
-    return " ".join(printable.split())
+        lines.append(line.strip())
+    headline = " ".join(lines)
+    if not headline.isprintable():
+        headline = "".join(char if char.isprintable() else " " for char in headline)
+    return " ".join(headline.split())
 
 
 def _first_sentence(line: str) -> str:
     for end in _SENTENCE_END.re.finditer(line):
         sentence = line[: end.start()]
-        if not _VAGUE.re.search(sentence[-20:]) or sentence.count(" ") > 9:
+        if sentence.count(" ") > 9 or not _SAYS_NOTHING.re.search(sentence[-20:]):
             return sentence
     return line
 
 
-def _shorten(line: str, limit: int) -> str:
+def _shorten(line: str) -> str:
     """Causes come last in a chain of wrappers, so both ends are kept."""
-    if len(line) <= limit:
+    if len(line) <= MAX_LENGTH:
         return line
-    half = (limit - 3) // 2
+    half = (MAX_LENGTH - 3) // 2
     return f"{line[:half].rsplit(' ', 1)[0]} … {line[-half:].split(' ', 1)[-1]}"

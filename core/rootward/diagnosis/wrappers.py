@@ -1,0 +1,30 @@
+"""Peel off what libraries wrap around an error's message."""
+
+from rootward.diagnosis.pattern import Rewrites
+
+WRAPPERS = Rewrites(
+    # gRPC, in Python, Go and Node: keep the status and the details.
+    (r"(?s).*?status = StatusCode\.(\w+)\s+details = \"([^\n]*)\".*", r"\1: \2"),
+    (r"rpc error: code = (\w+) desc = ", r"\1: "),
+    (r"^(?:Error: )?0 (?=[A-Z_]{7,}: )", ""),
+    # AWS: keep the error's code.
+    (
+        r"(?:\w+\.)*(?:\w+: )?An error occurred \(([\w.]+)\) when calling the [^:(]*(?:\(.*?\))?",
+        r"\1",
+    ),
+    # urllib3: keep the cause.
+    (r"\w+\(host=[^()]*\): (?:Max retries exceeded with url: \S+ \(Caused by )?", ""),
+    (r"The request to the Slack API failed\..*\sThe server responded with: ", ""),
+    (r"Error (?:executing|calling|invoking) tool [^\s:]+: ", ""),
+    (r"npm (?:error|ERR!) code (?:HTTP )?\w+\n", ""),
+    (r"(?m)^(?:Exception in thread \S+|Uncaught|npm (?:error|ERR!)|E {2,}|>) ?", ""),
+    (r"(?m)^thread '[^'\n]*'.{0,12} panicked at \S+\n", "panicked: "),
+    (r"\bspawn(?:Sync)? \S+ E", "spawn x0 E"),
+    (r"(regular expression: )/.*/\w*:", r"\1x0:"),
+    # pydantic: keep the first complaint.
+    (
+        r"0 validation errors? for .*\n(?:\S+\n)?(.*?)(?: \[type=(?s:.*)|$)",
+        r"validation error for x0: \1",
+    ),
+    (r"\[(?:Errno|WinError) 0\] ", ""),
+)
