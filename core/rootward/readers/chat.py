@@ -1,10 +1,14 @@
 """Chat transcripts: one conversation a record."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from rootward.errors import InputError
-from rootward.model.trace import Trace
+from msgspec.structs import replace
+
+from rootward.errors import InputError, TooLargeError
+from rootward.model.trace import MAX_STEPS, Trace
 from rootward.readers.conversation import Conversation, is_message
+from rootward.readers.limits import TOO_MANY_STEPS
 from rootward.readers.values import (
     Json,
     as_id,
@@ -13,6 +17,7 @@ from rootward.readers.values import (
     content_id,
     elapsed_ms,
     first,
+    fold,
     fold_keys,
     objects,
     parse_score,
@@ -23,8 +28,8 @@ _MESSAGE_LISTS = ("messages", "conversation", "trajectory", "traj", "contents", 
 
 
 def is_transcript(record: Json) -> bool:
-    messages = objects(_messages_in(fold_keys(record)))
-    return any(is_message(item) or item.get("type") in ("human", "ai") for item in messages)
+    fields = {fold(key): value for key, value in record.items()}
+    return any(map(is_message, objects(_messages_in(fields))))
 
 
 def read_transcript(record: Json) -> Trace:
@@ -54,6 +59,29 @@ def read_messages(messages: Any) -> Conversation:
         # LangChain's `messages_to_dict` puts each message under `data`.
         conversation.add(as_object(message.get("data")) | message)
     return conversation
+
+
+class LooseMessages:
+    """A conversation whose messages come one by one, with no record around them."""
+
+    def __init__(self) -> None:
+        self._messages: list[Json] = []
+        self._told = 0
+        self._id = ""
+
+    def add(self, message: Json) -> None:
+        # A call and its result are two messages, and one step.
+        if len(self._messages) >= 3 * MAX_STEPS:
+            raise TooLargeError(TOO_MANY_STEPS)
+        self._messages.append(message)
+
+    def news(self) -> Iterator[Trace]:
+        """The trace, if it has grown. It keeps the id that it first went out with."""
+        if len(self._messages) > self._told:
+            self._told = len(self._messages)
+            trace = read_transcript({"messages": self._messages})
+            self._id = self._id or trace.trace_id
+            yield replace(trace, trace_id=self._id)
 
 
 def _messages_in(fields: Json) -> Any:

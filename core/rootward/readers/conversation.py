@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -21,18 +20,27 @@ from rootward.readers.values import (
 )
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_MESSAGE_KEYS = frozenset({"content", "parts", "tool_calls", "function_call"})
+_CALLS_ANSWERED_LATER = (
+    *("function_call", "custom_tool_call", "computer_call"),
+    *("shell_call", "local_shell_call", "apply_patch_call"),
+)
+_ENDED = ("completed", "failed")
 _CALL_TYPES = ("tool_use", "tool_call", "server_tool_use", "mcp_tool_use")
 # OpenAI's tool messages have no error flag, so by custom the text says it.
 _ERROR_TEXT = re.compile(
     r"\s*(Error(?!s)|ERROR\b|error:|[\w.]{0,60}(Error|Exception):|Traceback \(most recent"
     r'|An error occurred while|\{\s*"error"\s*:\s*("[^"]|\{\s*"|true))'
 )
-_ERROR_TAGS = re.compile("</?tool_use_error>")
 
 
 def is_message(record: Json) -> bool:
     kind = as_text(record.get("type"))
-    return "role" in record or kind == "reasoning" or kind.endswith(("_call", "_call_output"))
+    if "role" in record:
+        return not _MESSAGE_KEYS.isdisjoint(record)
+    if kind in ("human", "ai", "system", "tool"):  # LangChain's
+        return "sessionId" not in record and ("content" in record or "data" in record)
+    return kind == "reasoning" or kind.endswith(("_call", "_call_output"))
 
 
 class Conversation:
@@ -110,7 +118,8 @@ class Conversation:
         """An item of OpenAI's Responses API. A hosted tool's call carries its own result."""
         item = {"name": kind.removesuffix("_call"), **item}
         self._call(item)
-        if first(item, "output", "error", "results") or item.get("status") == "failed":
+        is_hosted = kind not in _CALLS_ANSWERED_LATER
+        if is_hosted and (first(item, "output", "error") or item.get("status") in _ENDED):
             self._answer(item)
 
     def _call(self, call: Json, *, by_user: bool = False) -> None:
@@ -118,7 +127,8 @@ class Conversation:
         name = as_text(function.get("name")) or "unnamed tool"
         arguments = first(function, "arguments", "input", "args", "action", "queries", "code")
         self._unanswered[_call_id(call)].append(len(self.steps))
-        step = Step(name, input_summary=as_text(arguments), ts=self._now)
+        # Until a result comes, nothing shows that the call ran.
+        step = Step(name, input_summary=as_text(arguments), status="skipped", ts=self._now)
         if by_user:
             step = replace(step, tool_name=f"user: {name}", metadata={"requestor": "user"})
         self.steps.append(step)
@@ -128,12 +138,13 @@ class Conversation:
         step = self.steps[index]
         content = first(result, "content", "output", "response", "result", "results")
         output = result_text(content)
-        step = replace(step, output_summary=output, duration_ms=elapsed_ms(step.ts, self._now))
+        duration = elapsed_ms(step.ts, self._now)
+        step = replace(step, status="success", output_summary=output, duration_ms=duration)
         # A simulated user's mistake is not the agent's failure.
         if not step.metadata and self._has_failed(result, output):
             flag = result.get("error")
             detail = error_text(flag if flag and flag is not True else content)
-            step = replace(step, status="error", error_detail=_ERROR_TAGS.sub("", detail))
+            step = replace(step, status="error", error_detail=detail)
         self.steps[index] = step
 
     def _find_call(self, result: Json) -> int:

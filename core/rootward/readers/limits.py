@@ -13,12 +13,13 @@ MAX_DURATION_MS = 10**15
 MAX_GZIP_RATIO = 500
 
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+TOO_MANY_STEPS = f"more steps than the limit of {MAX_STEPS:,} for one trace"
 TOO_LONG = f"larger than the limit of {MAX_RECORD_CHARS >> 20} MiB for one record"
 
 
 def check_step_count(steps: Sized) -> None:
     if len(steps) > MAX_STEPS:
-        raise TooLargeError(f"more steps than the limit of {MAX_STEPS:,} for one trace")
+        raise TooLargeError(TOO_MANY_STEPS)
 
 
 def check_nesting(value: dict[str, Any] | list[Any]) -> None:

@@ -1,5 +1,6 @@
 """Finds the words inside the envelopes that frameworks wrap around requests and results."""
 
+import re
 from typing import Any
 
 from rootward.readers.values import Json, as_object, as_text, first, fold, unpack
@@ -9,6 +10,9 @@ _REQUEST_KEYS = (
     *("messages", "new_message", "contents", "task", "goal", "question", "query", "prompt"),
     *("user_prompt", "user_input", "user_msg", "query_str", "input", "inputs", "message"),
     *("request", "start_event", "kwargs", "args", "data"),
+)
+_BOILERPLATE = re.compile(
+    r"</?tool_use_error>|^An error occurred while running the tool\. Please try again\. (Error: )?"
 )
 _USER_ROLES = ("user", "human")
 _TEXT_BLOCKS = (None, "text", "input_text", "output_text", "refusal")
@@ -72,4 +76,4 @@ def error_text(payload: Any) -> str:
         fields = {fold(key): item for key, item in value.items()}
         if inner := first(fields, "error", "message", "content", "detail", "output", "result"):
             return as_text(value) if inner is True else error_text(inner)
-    return result_text(value)
+    return _BOILERPLATE.sub("", result_text(value))

@@ -1,0 +1,146 @@
+"""One turn of a Claude Code session: a prompt, and all that the agent and its sub-agents did."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from rootward.model.trace import Step, Trace
+from rootward.readers.conversation import Conversation
+from rootward.readers.limits import check_step_count
+from rootward.readers.prose import text_of
+from rootward.readers.values import (
+    Json,
+    as_object,
+    as_text,
+    content_id,
+    dig,
+    elapsed_ms,
+    objects,
+    parse_time,
+)
+
+_MAIN = ""
+_NOT_TYPED = ("<local-command-", "<bash-std", "<task-notification>", "[Request interrupted")
+_ADDED_CONTEXT = ("system-reminder", "ide_opened_file", "ide_selection", "command-message")
+_COMMAND_TAGS = re.compile(r"</?(command-name|command-args|bash-input)>\s*")
+
+
+def prompt_in(event: Json) -> str:
+    """What the user typed, if this event is that. Much else also arrives in `user` events."""
+    if event.get("type") != "user" or event.get("isMeta") or event.get("isCompactSummary"):
+        return ""
+    content = dig(event, "message", "content")
+    if any(block.get("type") == "tool_result" for block in objects(content)):
+        return ""
+    text = text_of(content).strip()
+    if text.startswith(_NOT_TYPED):
+        return ""
+    for tag in _ADDED_CONTEXT:
+        before, _, rest = text.partition(f"<{tag}>")
+        text = before + rest.rpartition(f"</{tag}>")[2]
+    return " ".join(filter(None, map(str.strip, _COMMAND_TAGS.split(text)[::2])))
+
+
+class Turn:
+    """Keeps one conversation for the agent and one for each sub-agent: its threads."""
+
+    def __init__(self, opening: Json) -> None:
+        self._session = as_text(opening.get("sessionId"))
+        self._id = as_text(opening.get("uuid")) or content_id(opening)
+        self._goal = prompt_in(opening)
+        self._model = ""
+        self._threads: dict[str, Conversation] = {}
+        self._thread_of: dict[str, str] = {}  # by the id of an event or of a tool call
+        self._last_subagent = "subagent"
+        self._launches: dict[str, list[str]] = {}  # ids of the steps that gave each prompt
+        self._launched_by: dict[str, str] = {}
+
+    def add(self, event: Json) -> None:
+        uuid, message = as_text(event.get("uuid")), as_object(event.get("message"))
+        if uuid in self._thread_of:
+            return
+        when = parse_time(event.get("timestamp"))
+        thread = self._thread_for(event)
+        if uuid:
+            self._thread_of[uuid] = thread
+        if not message or event.get("isMeta"):
+            return
+        if (model := as_text(message.get("model"))) != "<synthetic>":
+            self._model = self._model or model
+        content = message.get("content")
+        for block in objects(content) or [{"type": "text", "text": content}]:
+            self._add_block(block, as_text(event.get("type")), thread, when)
+        if event.get("isApiErrorMessage") and (steps := self._conversation(thread).steps):
+            steps[-1] = replace(steps[-1], status="error", error_detail=text_of(content))
+
+    def to_trace(self, *, over: bool) -> Trace | None:
+        """Nothing, if the agent did nothing, as after a command such as /clear."""
+        steps = sorted(self._steps(), key=lambda step: step.ts)
+        if not steps:
+            return None
+        check_step_count(steps)
+        threads = self._threads.values()
+        started = min((thread.started for thread in threads if thread.started), default=0.0)
+        answered = steps[-1].kind == "model" and not steps[-1].parent_id
+        return Trace(
+            trace_id=self._id,
+            session_id=self._session,
+            goal=self._goal or self._untitled(),
+            model_used=self._model,
+            total_duration_ms=elapsed_ms(started, max(thread.ended for thread in threads)),
+            created_at=started,
+            steps=tuple(steps),
+            partial=not (over or answered),
+        )
+
+    def _untitled(self) -> str:
+        thread = next(iter(self._threads))
+        return thread and f"Sub-agent {thread} (its prompt is not in the transcript)"
+
+    def _steps(self) -> Iterator[Step]:
+        for thread, conversation in self._threads.items():
+            parent = self._launched_by.get(thread)
+            for number, step in enumerate(conversation.steps, 1):
+                yield replace(step, step_id=_step_id(thread, number), parent_id=parent)
+
+    def _thread_for(self, event: Json) -> str:
+        if not event.get("isSidechain"):
+            return _MAIN
+        prompt = prompt_in(event)
+        thread = (
+            as_text(event.get("agentId"))
+            or self._thread_of.get(as_text(event.get("parentUuid")))
+            or (prompt and as_text(event.get("uuid"))[:8])
+            or self._last_subagent
+        )
+        if thread not in self._threads and self._launches.get(prompt):
+            self._launched_by[thread] = self._launches[prompt].pop(0)
+        self._last_subagent = thread
+        return thread
+
+    def _add_block(self, block: Json, role: str, thread: str, when: float) -> None:
+        is_call = block.get("type") == "tool_use"
+        if is_call:
+            if (call_id := as_text(block.get("id"))) in self._thread_of:
+                return
+            self._thread_of[call_id] = thread
+        elif block.get("type") == "tool_result":
+            if (call_id := as_text(block.get("tool_use_id"))) not in self._thread_of:
+                return
+            thread = self._thread_of[call_id]
+        conversation = self._conversation(thread)
+        conversation.add({"role": role, "content": [block]}, when)
+        if is_call and block.get("name") in ("Task", "Agent"):
+            prompt = as_text(dig(block, "input", "prompt")).strip()
+            launch = _step_id(thread, len(conversation.steps))
+            self._launches.setdefault(prompt, []).append(launch)
+
+    def _conversation(self, thread: str) -> Conversation:
+        if thread not in self._threads:
+            self._threads[thread] = Conversation(errors_are_flagged=True)
+        return self._threads[thread]
+
+
+def _step_id(thread: str, number: int) -> str:
+    return f"{thread}.{number}" if thread else str(number)

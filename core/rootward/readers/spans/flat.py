@@ -1,0 +1,101 @@
+"""Spans dumped one by one, as the OpenTelemetry console exporter, Phoenix and scripts do."""
+
+from typing import Any
+
+from rootward.readers.spans.otlp_json import read_attributes
+from rootward.readers.spans.span import (
+    SPAN_ID_DIGITS,
+    TRACE_ID_DIGITS,
+    Span,
+    crosses_process,
+    read_id,
+    read_status,
+)
+from rootward.readers.values import (
+    Json,
+    as_object,
+    as_text,
+    dig,
+    first,
+    fold,
+    fold_keys,
+    objects,
+    parse_time,
+    unpack,
+)
+
+_ID_KEYS = frozenset({"spanid", "context.spanid"})
+
+
+def is_span(record: Json) -> bool:
+    keys = {*map(fold, record), *map(fold, as_object(record.get("context")))}
+    return "steps" not in keys and not _ID_KEYS.isdisjoint(keys)
+
+
+def within(trace: Json, span: Json) -> Json:
+    """A span with the id of the trace that lists it, unless it has its own."""
+    if "traceid" in trace and "traceid" not in map(fold, span):
+        return span | {"trace_id": trace["traceid"]}
+    return span
+
+
+def read_span(record: Json) -> Span:
+    span = fold_keys(record)
+    span |= fold_keys(as_object(first(span, "context", "spancontext")))
+    parent = fold_keys(as_object(first(span, "parent", "parentspancontext")))
+    status = fold_keys(as_object(span.get("status")))
+    code = first(status, "code", "statuscode") if status else first(span, "statuscode", "status")
+    return Span(
+        trace_id=read_id(first(span, "traceid", "context.traceid"), TRACE_ID_DIGITS),
+        span_id=read_id(first(span, *_ID_KEYS), SPAN_ID_DIGITS),
+        parent_id=read_id(
+            first(span, "parentspanid", "parentid") or parent.get("spanid"), SPAN_ID_DIGITS
+        ),
+        name=as_text(first(span, "name", "spanname")),
+        start=_time(first(span, "starttime", "starttimeunixnano", "timestamp")),
+        end=_time(first(span, "endtime", "endtimeunixnano")),
+        attributes=_own_attributes(record, span),
+        status=read_status(code or None),
+        message=as_text(first(status, "message", "description") or span.get("statusmessage")),
+        events=[
+            (as_text(first(event, "name", "event_name")), _attributes(event.get("attributes")))
+            for event in objects(first(span, "events", "spanevents"))
+        ],
+        resource=_attributes(dig(span, "resource", "attributes") or span.get("resource")),
+        remote_parent=parent.get("isremote") is True,
+        crosses_process=crosses_process(first(span, "kind", "spankind")),
+    )
+
+
+def _time(value: Any) -> float:
+    match value:
+        case [int(seconds), int(nanoseconds)]:  # JavaScript's high-resolution time
+            return parse_time(seconds * 10**9 + nanoseconds)
+    return parse_time(value)
+
+
+def _own_attributes(record: Json, span: Json) -> Json:
+    """Phoenix lifts the span's kind out of its attributes, and may make each one a column."""
+    attributes = {
+        key.removeprefix("attributes."): value
+        for key, value in record.items()
+        if key.startswith("attributes.") and value is not None
+    }
+    if span.get("spankind") in ("TOOL", "LLM", "AGENT", "CHAIN"):
+        attributes["openinference.span.kind"] = span["spankind"]
+    return attributes | _attributes(first(span, "attributes", "spanattributes"))
+
+
+def _attributes(value: Any) -> Json:
+    value = unpack(value)
+    return read_attributes(value) if isinstance(value, list) else _dotted(as_object(value))
+
+
+def _dotted(nested: Json, prefix: str = "", levels: int = 4) -> Json:
+    """`{"tool": {"name": "x"}}` also as `tool.name`."""
+    flat = {}
+    for key, value in nested.items():
+        flat[prefix + key] = value
+        if levels and isinstance(value, dict) and len(prefix + key) < 100:
+            flat |= _dotted(value, f"{prefix}{key}.", levels - 1)
+    return flat

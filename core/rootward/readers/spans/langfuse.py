@@ -1,0 +1,76 @@
+"""Langfuse traces and observations, from its download button, its API or a bulk export."""
+
+from rootward.readers.spans.assembly import Assembly
+from rootward.readers.spans.scores import success_score
+from rootward.readers.spans.span import ERROR, UNSET, Span
+from rootward.readers.values import (
+    Json,
+    as_id,
+    as_object,
+    as_text,
+    first,
+    fold,
+    fold_keys,
+    objects,
+    parse_time,
+    unpack,
+)
+
+_TRACE_ONLY_KEYS = frozenset({"htmlpath", "bookmarked", "observations"})
+
+
+def is_trace(record: Json) -> bool:
+    if isinstance(record.get("trace"), dict):
+        return "observations" in record or "observations" in record["trace"]
+    return "id" in record and not _TRACE_ONLY_KEYS.isdisjoint(map(fold, record))
+
+
+def is_observation(record: Json) -> bool:
+    return {"id", "traceid", "type", "starttime"} <= set(map(fold, record))
+
+
+def observations_in(record: Json, assembly: Assembly) -> list[Json]:
+    """A trace's observations, after telling `assembly` what the trace says of itself."""
+    trace = fold_keys(as_object(record.get("trace")) or record)
+    trace_id = as_id(trace.get("id"))
+    started = parse_time(trace.get("timestamp"))
+    part = assembly.part(trace_id)
+    part.has_root = True
+    part.session = as_text(trace.get("sessionid"))
+    part.requests.append((-1, started, trace.get("input")))
+    for score in map(fold_keys, objects(trace.get("scores") or record.get("scores"))):
+        # A category's number is only its position in a list.
+        value = None if score.get("datatype") == "CATEGORICAL" else score.get("value")
+        verdict = success_score(score.get("name"), value, score.get("stringvalue"))
+        if verdict is not None and not score.get("observationid"):
+            part.scores.append(verdict)
+    observations = objects(record.get("observations")) or objects(trace.get("observations"))
+    if not observations:
+        part.cover(started, started)
+    return [{"traceid": trace_id} | fold_keys(observation) for observation in observations]
+
+
+def read_observation(record: Json) -> Span:
+    observation = fold_keys(record)
+    # An observation that came in through OpenTelemetry keeps its attributes in its metadata.
+    metadata = as_object(unpack(observation.get("metadata")))
+    original = as_object(unpack(metadata.get("attributes")))
+    own = {
+        "langfuse.observation.type": observation.get("type"),
+        "input.value": unpack(observation.get("input")),
+        "output.value": unpack(observation.get("output")),
+        "llm.model_name": first(observation, "model", "providedmodelname"),
+        "session.id": observation.get("sessionid"),
+    }
+    return Span(
+        trace_id=as_id(observation.get("traceid")),
+        span_id=as_id(observation.get("id")),
+        parent_id=as_id(observation.get("parentobservationid")),
+        name=as_text(observation.get("name")),
+        start=parse_time(observation.get("starttime")),
+        end=parse_time(observation.get("endtime")),
+        attributes=original | {key: value for key, value in own.items() if value is not None},
+        status=ERROR if as_text(observation.get("level")).upper() == "ERROR" else UNSET,
+        message=as_text(observation.get("statusmessage")),
+        resource=as_object(unpack(metadata.get("resourceAttributes"))),
+    )

@@ -1,0 +1,66 @@
+"""OTLP's protobuf encoding."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from rootward.errors import InputError
+from rootward.readers.spans.otlp_json import CROSS_PROCESS_KINDS, REMOTE_PARENT_FLAGS
+from rootward.readers.spans.span import Span
+from rootward.readers.values import Json
+
+
+def spans_in(body: bytes) -> Iterator[tuple[trace_pb2.Span, Json]]:
+    """Each span, with its resource's attributes."""
+    try:
+        # On the wire this is an ExportTraceServiceRequest too.
+        export = trace_pb2.TracesData.FromString(body)
+    except DecodeError as error:
+        raise InputError(f"the body is not an OTLP protobuf trace export: {error}") from error
+    for batch in export.resource_spans:
+        resource = _attributes(batch.resource.attributes)
+        for scope in batch.scope_spans:
+            for span in scope.spans:
+                yield span, resource
+
+
+def read_span(span: trace_pb2.Span, resource: Json) -> Span:
+    status, events = span.status, span.events
+    return Span(
+        trace_id=_hex(span.trace_id),
+        span_id=_hex(span.span_id),
+        parent_id=_hex(span.parent_span_id),
+        name=span.name,
+        start=span.start_time_unix_nano / 10**9,
+        end=span.end_time_unix_nano / 10**9,
+        attributes=_attributes(span.attributes),
+        status=status.code,
+        message=status.message,
+        events=[(event.name, _attributes(event.attributes)) for event in events] if events else (),
+        resource=resource,
+        remote_parent=span.flags & REMOTE_PARENT_FLAGS == REMOTE_PARENT_FLAGS,
+        crosses_process=span.kind in CROSS_PROCESS_KINDS,
+    )
+
+
+def _hex(raw_id: bytes) -> str:
+    return raw_id.hex() if any(raw_id) else ""
+
+
+def _attributes(pairs: Iterable[KeyValue]) -> Json:
+    return {pair.key: (value := pair.value).string_value or _unwrap(value) for pair in pairs}
+
+
+def _unwrap(value: AnyValue) -> Any:
+    match value.WhichOneof("value"):
+        case None:
+            return None
+        case "array_value":
+            return [_unwrap(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return _attributes(value.kvlist_value.values)
+        case field:
+            return getattr(value, field)
