@@ -17,8 +17,9 @@ class _Trait(Hashable, Protocol):
 
 K = TypeVar("K", bound=_Trait)
 
-# Standard errors of extra failure, among sessions alike in all stronger traits, that earn a trait
-# its own entry: one-sided 0.5%.
+# Among sessions alike in all stronger traits, a trait earns its own entry if it keeps this share of
+# its extra failures, or this many standard errors of them (one-sided 0.5%).
+_SHARE_TO_STAND_ALONE = 0.8
 _Z_TO_STAND_ALONE = 2.58
 
 
@@ -50,17 +51,34 @@ def find_associations(
         )
     sessions = _Sessions(len(outcomes), sum(bad << at for at, bad in enumerate(outcomes)))
     holders = _holders(traits)
-    p_values = _discoveries(sessions, holders, fdr)
-    groups = _fold(sessions, {trait: holders[trait] for trait in p_values})
-    return [
-        _describe(sessions, trait, holders[trait], p_values[trait], folded)
-        for trait, folded in groups.items()
-    ]
+    # Traits held by the very same sessions are one test.
+    tests = _testable(sessions, set(holders.values()), fdr)
+    p_values = {members: sessions.p_value(*sessions.count(members)) for members in tests}
+    cutoff = _cutoff(p_values.values(), len(tests), fdr)
+    ranked = sorted(
+        # A p-value can underflow to 0; the number of failures then tells the stronger.
+        (p_values[members], -sessions.count(members)[1], trait)
+        for trait, members in holders.items()
+        if p_values.get(members, 1.0) <= cutoff
+    )
+    groups = _fold(sessions, {trait: holders[trait] for *_, trait in ranked})
+    found = [_describe(sessions, trait, holders[trait], folded) for trait, folded in groups.items()]
+    # Echoes of one real pattern each loosened the cutoff, so set it again without them.
+    cutoff = _cutoff((each.p_value for each in found), len(tests), fdr)
+    return [each for each in found if each.p_value <= cutoff]
 
 
 class _Sessions(Struct, frozen=True):
     total: int
     failed: int
+
+    @property
+    def everyone(self) -> int:
+        return (1 << self.total) - 1
+
+    def is_mixed(self, members: int) -> bool:
+        """Whether these sessions hold both a failure and a success."""
+        return members & self.failed not in (0, members)
 
     def count(self, members: int) -> tuple[int, int]:
         """How many of these sessions there are, and how many failed."""
@@ -98,20 +116,10 @@ def _holders(traits: Sequence[Collection[K]]) -> dict[K, int]:
     return holders
 
 
-def _discoveries(sessions: _Sessions, holders: dict[K, int], fdr: float) -> dict[K, float]:
-    """The traits that pass Benjamini and Hochberg's procedure, with p-values, strongest first."""
-    # Traits held by the very same sessions are one test.
-    tests = _testable(sessions, set(holders.values()), fdr)
-    p_values = {members: sessions.p_value(*sessions.count(members)) for members in tests}
-    ranked = enumerate(sorted(p_values.values()), start=1)
-    cutoff = max((p for rank, p in ranked if p <= fdr * rank / len(tests)), default=-1.0)
-    found = [
-        # A p-value can underflow to 0; the number of failures then tells the stronger.
-        (p_values[members], -sessions.count(members)[1], trait)
-        for trait, members in holders.items()
-        if p_values.get(members, 1.0) <= cutoff
-    ]
-    return {trait: p for p, _, trait in sorted(found)}
+def _cutoff(p_values: Iterable[float], tried: int, fdr: float) -> float:
+    """The largest p-value that counts as a discovery, by Benjamini and Hochberg's procedure."""
+    ranked = enumerate(sorted(p_values), start=1)
+    return max((p for rank, p in ranked if p <= fdr * rank / tried), default=0.0)
 
 
 def _testable(sessions: _Sessions, tests: set[int], fdr: float) -> list[int]:
@@ -125,21 +133,27 @@ def _testable(sessions: _Sessions, tests: set[int], fdr: float) -> list[int]:
 def _fold(sessions: _Sessions, discovered: dict[K, int]) -> dict[K, list[K]]:
     """Each trait that adds to the stronger ones, with the traits that it explains."""
     groups: dict[K, list[K]] = {}
-    strata = [(1 << sessions.total) - 1]  # sessions alike in every trait kept so far
+    strata = [sessions.everyone]  # sessions alike in every trait kept so far
     for trait, members in discovered.items():
-        overlapping = [kept for kept in groups if discovered[kept] & members]
-        if overlapping and not _adds_failures(sessions, members, strata):
-            nearest = max(overlapping, key=lambda kept: _overlap(discovered[kept], members))
+        if groups and _is_explained(sessions, members, strata):
+            nearest = max(groups, key=lambda kept: _overlap(discovered[kept], members))
             groups[nearest].append(trait)
         else:
             groups[trait] = []
             halves = (half for whole in strata for half in (whole & members, whole & ~members))
-            strata = [half for half in halves if 0 != half & sessions.failed != half]
+            strata = [half for half in halves if sessions.is_mixed(half)]
     return groups
 
 
-def _adds_failures(sessions: _Sessions, members: int, strata: list[int]) -> bool:
-    """The Cochran-Mantel-Haenszel test. Every stratum holds a failure and a success."""
+def _is_explained(sessions: _Sessions, members: int, strata: list[int]) -> bool:
+    """Whether a trait's extra failures fade once like is compared with like."""
+    overall, _ = _excess_failures(sessions, members, [sessions.everyone])
+    left, error = _excess_failures(sessions, members, strata)
+    return left < _SHARE_TO_STAND_ALONE * overall and left - 0.5 < _Z_TO_STAND_ALONE * error
+
+
+def _excess_failures(sessions: _Sessions, members: int, strata: list[int]) -> tuple[float, float]:
+    """Failures beyond what the strata predict, and the standard error (Mantel and Haenszel's)."""
     excess = variance = 0.0
     for stratum in strata:
         if inside := stratum & members:
@@ -147,16 +161,14 @@ def _adds_failures(sessions: _Sessions, members: int, strata: list[int]) -> bool
             size, failures = sessions.count(inside)
             excess += failures - size * bad / total
             variance += size * (total - size) * bad * (total - bad) / (total**2 * (total - 1))
-    return excess - 0.5 > _Z_TO_STAND_ALONE * sqrt(variance)
+    return excess, sqrt(variance)
 
 
 def _overlap(a: int, b: int) -> float:
     return (a & b).bit_count() / (a | b).bit_count()
 
 
-def _describe(
-    sessions: _Sessions, trait: K, members: int, p_value: float, folded: list[K]
-) -> Association[K]:
+def _describe(sessions: _Sessions, trait: K, members: int, folded: list[K]) -> Association[K]:
     size, failures = sessions.count(members)
     others, other_failures = sessions.total - size, sessions.failed.bit_count() - failures
     lift = rate_difference(failures, size, other_failures, others)
@@ -168,6 +180,6 @@ def _describe(
         without_failed=other_failures,
         low=lift.low,
         high=lift.high,
-        p_value=p_value,
+        p_value=sessions.p_value(size, failures),
         folded=tuple(folded),
     )

@@ -63,9 +63,10 @@ def _bayesian_bounds(
     ones = np.ones(len(sample))
     seen = np.concatenate([rng.dirichlet(ones, n) @ sample for n in batches])
     share = rng.beta(UNSEEN_WEIGHT, len(sample), len(seen))
+    loss, gain = min(sample.min(), -UNSEEN_CHANGE), max(sample.max(), UNSEEN_CHANGE)
     return (
-        float(np.quantile((1 - share) * seen - share * UNSEEN_CHANGE, tail)),
-        float(np.quantile((1 - share) * seen + share * UNSEEN_CHANGE, 1 - tail)),
+        float(np.quantile((1 - share) * seen + share * loss, tail)),
+        float(np.quantile((1 - share) * seen + share * gain, 1 - tail)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from numbers import Real
+from typing import Any
 
 from rootward.errors import InputError
 
@@ -15,7 +16,7 @@ class StatsInputError(InputError, ValueError):
 
 def checked_outcomes(name: str, outcomes: Iterable[bool]) -> list[bool]:
     """Plain bools, from a list or a numpy array of bools or of zeros and ones."""
-    checked = []
+    checked: list[bool] = []
     for outcome in outcomes:
         if outcome not in (True, False):
             raise StatsInputError(
@@ -29,7 +30,7 @@ def checked_scores(name: str, scores: Iterable[float]) -> list[float]:
     """Plain floats from 0 to 1, at least one. A bool counts as 0 or 1."""
     checked = []
     for position, score in enumerate(scores, start=1):
-        if not (score in (True, False) or (isinstance(score, Real) and 0 <= float(score) <= 1)):
+        if not _is_score(score):
             raise StatsInputError(
                 f"{name} score {position} is {score!r}; it must be a number from 0 to 1"
             )
@@ -37,6 +38,11 @@ def checked_scores(name: str, scores: Iterable[float]) -> list[float]:
     if not checked:
         raise StatsInputError(f"the {name} scores are empty")
     return checked
+
+
+def _is_score(value: Any) -> bool:
+    is_number: bool = isinstance(value, Real)  # numpy's bools are not
+    return value in (True, False) or (is_number and 0 < value < 1)
 
 
 def require_probability(name: str, value: float) -> None:

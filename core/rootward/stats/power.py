@@ -9,8 +9,9 @@ from rootward.stats.rates import two_sided_z
 MIN_CASES = 10
 
 # A small holdout often misses the rare case that a rewrite breaks, so the gate's interval allows
-# for part of a case, not in the sample, whose score moves this far.
-UNSEEN_CHANGE = 0.5
+# for part of a case, not in the sample, whose score moves at least this far. A larger move
+# ships fewer harmful candidates, and fewer good ones: docs/statistics.md has the rates.
+UNSEEN_CHANGE = 0.57
 UNSEEN_WEIGHT = 0.5
 
 _Z_FOUR_TIMES_IN_FIVE = 0.84

@@ -11,8 +11,9 @@ from rootward.stats.checks import checked_outcomes, require_probability
 _MIN_STRETCH = 5  # sessions on either side of a shift
 _MIN_EPISODE = 30
 _COARSE_SPLITS = 150  # tried across a stretch, before looking closely around the best
-# The share of alpha for each search but the first. A false shift found after a true one would
-# hide it, so further shifts must be much plainer.
+# Shares of alpha: for the first search for a step, and for each other search. A false shift found
+# after a true one would hide it, so further shifts must be much plainer.
+_FIRST_LOOK = 0.8
 _FOLLOW_UP = 0.1
 _MEAN_MARKDOWN = 2 - log(4)  # of `split_score`, over all the splits of a stretch
 
@@ -32,14 +33,16 @@ def find_shift(outcomes: Iterable[bool], *, alpha: float = 0.05) -> Shift | None
     require_probability("alpha", alpha)
     series = _Series(checked_outcomes("session", outcomes))
     end, strict = series.length, alpha * _FOLLOW_UP
-    first = _find_split(series, 0, end, alpha - strict, strict)
+    first = _find_split(series, 0, end, alpha * _FIRST_LOOK, strict)
     if first is None:
         return None
     index = _last_split(series, first, end, strict)
-    start = _last_split(series, 0, index, strict)
-    if start:
-        # Earlier shifts pulled on the search, so place this one again between its neighbours.
-        index = series.best_split(start, end)
+    while start := _last_split(series, 0, index, strict):
+        # Earlier shifts pulled on the search: without them, this one may move, or vanish.
+        if _last_split(series, start, end, strict) > start:
+            index = series.best_split(start, end)
+            break
+        index = start
     return Shift(index, series.rate(start, index), series.rate(index, end), start)
 
 

@@ -19,7 +19,7 @@ MAX_SESSIONS = 200
 _DROPS_BEYOND_THRESHOLD = (0.05, 0.10, 0.15, 0.25, 0.45)
 _GAINS = (0.0, 0.05, 0.15)
 # Each test may be repeated after every session: odds of N arise by luck at most once in N watches.
-_ODDS_TO_ROLL_BACK = 24
+_ODDS_TO_ROLL_BACK = 28
 _ODDS_TO_KEEP = 20
 
 
@@ -134,12 +134,12 @@ def _reason(
     limit = f"{100 * threshold:g}-point"
     if verdict == "watching":
         return f"{moved}; too early to tell"
-    tested = rule == "sequential" and len(since) < MAX_SESSIONS
-    if verdict == "keep":
-        return f"{moved}, " + (
-            f"clear evidence against a {limit} drop" if tested else f"within the {limit} limit"
-        )
-    return f"{moved}, a drop past the {limit} limit" + (" that is not noise" if tested else "")
+    if rule == "sequential" and len(since) < MAX_SESSIONS:
+        if verdict == "keep":
+            return f"{moved}, clear evidence against a drop past the {limit} limit"
+        return f"{moved}, a drop past the {limit} limit that is not noise"
+    side = "within" if verdict == "keep" else "a drop past"
+    return f"{moved}, {side} the {limit} limit (by the limit alone, with no test for noise)"
 
 
 def _rate(outcomes: list[bool]) -> float:
