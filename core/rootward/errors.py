@@ -23,3 +23,7 @@ class ConflictError(RootwardError):
 
 class UnavailableError(RootwardError):
     """The database or the server cannot serve now. Trying again later may work."""
+
+
+class ToolRefusedError(RootwardError):
+    """A guardrail or an argument check in tools.yaml stopped a call. The message suits a model."""

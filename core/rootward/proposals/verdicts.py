@@ -3,8 +3,8 @@
 from rootward.config import LoopSettings
 from rootward.insight.changes import RECENT_TRACES, last_shift, like_with_like
 from rootward.insight.sessions import one_per_session, settled_outcomes
-from rootward.model.proposal import Basis, Metrics, Watch
-from rootward.stats import MIN_BASELINE, watch_outcomes
+from rootward.model.proposal import Basis, Metrics, ProposalStatus, Watch
+from rootward.stats import MIN_BASELINE, rate_difference, watch_outcomes
 from rootward.store import Store
 from rootward.store.proposals import Entry
 from rootward.store.traces import Outcome
@@ -21,8 +21,9 @@ def baseline(store: Store, now: float) -> dict[Basis, tuple[int, int]]:
     undone = store.proposals.exposed_to_undone(recent.start)
     outcomes = settled_outcomes(store, (at for at in recent if at not in undone), now)
     sessions = like_with_like(outcomes)
-    if shift := last_shift(sessions):
-        first = sessions[-max(len(shift.after), MIN_BASELINE) :][0]
+    steady = _since_last_patch(store, shift.after if (shift := last_shift(sessions)) else sessions)
+    if len(steady) < len(sessions):
+        first = sessions[-max(len(steady), MIN_BASELINE) :][0]
         outcomes = [outcome for outcome in outcomes if outcome >= first]
     newest = {basis: _successes(outcomes, basis)[-BASELINE_SESSIONS:] for basis in _BASES}
     return {basis: (sum(successes), len(successes)) for basis, successes in newest.items()}
@@ -45,8 +46,8 @@ def judged(entry: Entry, store: Store, settings: LoopSettings, now: float) -> En
     if outcomes and not after[basis] and sessions >= MIN_BASELINE:
         reason = f"no verdict: the baseline's outcomes are {basis}, and none since the change is"
     return entry.changed(
-        metrics_before=Metrics(result.before_rate, sessions, basis),
-        metrics_after=Metrics(result.after_rate, result.sessions, basis),
+        metrics_before=Metrics(_rounded(result.before_rate), sessions, basis),
+        metrics_after=Metrics(_rounded(result.after_rate), result.sessions, basis),
         watch=Watch(
             verdict=result.verdict,
             reason=reason,
@@ -57,6 +58,19 @@ def judged(entry: Entry, store: Store, settings: LoopSettings, now: float) -> En
             unverified=entry.ledger.unverified,
         ),
     )
+
+
+def _since_last_patch(store: Store, sessions: list[Outcome]) -> list[Outcome]:
+    """An earlier patch is a known place to look for a shift, so far less evidence will do there."""
+    applied = store.proposals.entries(ProposalStatus.APPLIED)
+    patched_at = max((entry.ledger.decided_position for entry in applied), default=0)
+    before = [session.succeeded for session in sessions if session.position <= patched_at]
+    since = [session for session in sessions if session.position > patched_at]
+    if not (before and since):
+        return sessions
+    successes = sum(session.succeeded for session in since)
+    moved = rate_difference(successes, len(since), sum(before), len(before), confidence=0.7)
+    return sessions if moved.low <= 0 <= moved.high else since
 
 
 def _successes(outcomes: list[Outcome], basis: Basis) -> list[bool]:
@@ -71,3 +85,7 @@ def _basis(before: dict[Basis, tuple[int, int]], after: dict[Basis, list[bool]])
         return "scored" if scored >= inferred else "inferred"
     scores_stopped = not after["scored"] and len(after["inferred"]) >= _SESSIONS_WITHOUT_SCORES
     return "inferred" if scored < MIN_BASELINE or scores_stopped else "scored"
+
+
+def _rounded(rate: float | None) -> float | None:
+    return None if rate is None else round(rate, 4)

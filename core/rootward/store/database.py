@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rootward.home import PRIVATE_FILE, Home
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Root")
 _BUSY_SECONDS = 30
+_ROWS_PER_INSERT = 256
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -55,6 +57,17 @@ class Database:
     def run_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         with self.transaction():
             self._connection.executemany(sql, rows)
+
+    def insert(self, sql: str, rows: Sequence[Sequence[Any]], row_sql: str = "") -> None:
+        """Run `sql` with its `{rows}` standing for many rows at a time.
+
+        `executemany` gives up the interpreter's lock for each row. Beside a busy thread, such as
+        an agent's, it then waits milliseconds to get it back, with the database locked throughout.
+        """
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            chunk = rows[start : start + _ROWS_PER_INSERT]
+            marks = [row_sql or f"({','.join('?' * len(chunk[0]))})"] * len(chunk)
+            self.run(sql.format(rows=",".join(marks)), [*chain.from_iterable(chunk)])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -105,7 +118,10 @@ class Database:
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+            # Statements of many rows are large, and come in every length, so few are kept.
+            connection = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, cached_statements=48
+            )
             connection.execute("PRAGMA synchronous = FULL")
             self._local.connection = connection
         return connection

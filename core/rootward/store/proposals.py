@@ -90,8 +90,8 @@ class ProposalStore:
         return self._entries("json_extract(proposal, '$.on_change.state') = 'pending'")
 
     def expose(self, proposal_id: str, positions: Iterable[int]) -> None:
-        self._db.run_many(
-            "INSERT OR IGNORE INTO exposures VALUES (?, ?)",
+        self._db.insert(
+            "INSERT OR IGNORE INTO exposures VALUES {rows}",
             [(proposal_id, position) for position in positions],
         )
 

@@ -14,7 +14,7 @@ from rootward.store.merging import merge
 from rootward.store.traces import TraceStore, encode_steps
 
 _UPSERT_TRACE = """
-    INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO traces VALUES {rows}
     ON CONFLICT (position) DO UPDATE SET
         (succeeded, failed_steps, step_count, score, duration_ms, created_at, partial,
             session_id, model, version, goal)
@@ -95,7 +95,7 @@ class TraceWriter:
         )
         arrived_at = max(now, last_arrival or now)
         diagnoses = {position: diagnoser.diagnose(trace) for position, trace in traces.items()}
-        self._db.run_many(
+        self._db.insert(
             _UPSERT_TRACE,
             [
                 (
@@ -108,9 +108,10 @@ class TraceWriter:
                 for position, trace in traces.items()
             ],
         )
-        self._db.run_many(
-            "REPLACE INTO steps VALUES (?, CAST(? AS TEXT))",
-            ((position, encode_steps(trace.steps)) for position, trace in traces.items()),
+        self._db.insert(
+            "REPLACE INTO steps VALUES {rows}",
+            [(position, encode_steps(trace.steps)) for position, trace in traces.items()],
+            row_sql="(?, CAST(? AS TEXT))",
         )
         self._write_causes(diagnoses)
         self._counts.recount(traces)
@@ -131,18 +132,19 @@ class TraceWriter:
         ids = {
             key: finding_id(*key) for key in dict.fromkeys(_key(cause) for _, cause, _ in causes)
         }
-        self._db.run_many(
-            "INSERT OR IGNORE INTO findings VALUES (NULL, ?, ?, ?, ?)",
+        self._db.insert(
+            "INSERT OR IGNORE INTO findings (finding_id, category, tool_name, signature)"
+            " VALUES {rows}",
             [(found, *key) for key, found in ids.items()],
         )
         # A finding counts once in a trace, however often it struck there.
-        self._db.run_many(
-            "INSERT OR IGNORE INTO causes SELECT ?, finding, ?, ?, ? FROM findings"
-            " WHERE finding_id = ?",
+        self._db.insert(
+            "INSERT OR IGNORE INTO causes VALUES {rows}",
             [
-                (position, cause.confidence, cause.downstream, int(succeeded), ids[_key(cause)])
+                (position, ids[_key(cause)], cause.confidence, cause.downstream, int(succeeded))
                 for position, cause, succeeded in causes
             ],
+            row_sql="(?, (SELECT finding FROM findings WHERE finding_id = ?), ?, ?, ?)",
         )
 
 

@@ -1,0 +1,26 @@
+"""`demo`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rootward.home import Home
+from rootward_console.cli.session import Session, command, require_terminal
+
+
+@command()
+def demo(session: Session) -> None:
+    """Open the console on a simulated agent, in a temporary home."""
+    require_terminal()
+    from rootward.backend import read_only
+    from rootward.demo.simulation import Simulation
+    from rootward.engine import Engine
+    from rootward_console.app import RootwardApp
+
+    with TemporaryDirectory(prefix="rootward-demo-") as folder:
+        simulation = Simulation(Home(Path(folder)))
+        simulation.start_run()
+        simulation.play_history()
+        with simulation.live():
+            engine = Engine(simulation.home)
+            backend = read_only(engine) if session.read_only else engine
+            RootwardApp(backend, read_only=session.read_only, simulated=True).run()

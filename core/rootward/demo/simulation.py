@@ -1,0 +1,114 @@
+"""Runs the sample agent against a home: some history, an incident, and then live traffic."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from random import Random
+
+import rootward
+from rootward.demo.concierge import Concierge
+from rootward.demo.services import Services
+from rootward.engine import Engine
+from rootward.errors import ConflictError
+from rootward.evolution.simulated.concierge import sample_task
+from rootward.home import Home
+from rootward.model.run import Run
+from rootward.model.run_settings import SIMULATED, RunRequest
+
+SESSIONS_PER_SECOND = 5
+
+_CALM_SESSIONS, _INCIDENT_SESSIONS = 600, 250
+_SECONDS_BETWEEN_PAST_SESSIONS = 20
+_SLOW_SEARCHES_IN_INCIDENT = 0.27
+_CONFIG = """\
+targets:
+  concierge.replies: replies.md
+cases:
+  guest-questions: cases.jsonl
+models:
+  others: [simulated]
+"""
+
+
+class Simulation:
+    """The same seed and clock give the same traces, for as long as the files say the same.
+
+    It takes over this process's recorder. Tools only pretend to take their time.
+    """
+
+    def __init__(self, home: Home, seed: int = 7, clock: Callable[[], float] = time.time) -> None:
+        self.home, self._clock = home, clock
+        self._now = clock()
+        random = Random(seed)
+        self._services = Services(random, self._sleep)
+        self._agent = Concierge(self._services, home.root / "replies.md", random, self._sleep)
+        self._write_files()
+        rootward.configure(home=home.root, clock=lambda: self._now, sleep=self._sleep)
+
+    def play_history(self) -> None:
+        """A few calm hours, and then the search provider slows down."""
+        now = self._clock()
+        for to_go in range(_CALM_SESSIONS + _INCIDENT_SESSIONS, 0, -1):
+            if to_go == _INCIDENT_SESSIONS:
+                self._services.slow_searches = _SLOW_SEARCHES_IN_INCIDENT
+            self._serve_at(now - to_go * _SECONDS_BETWEEN_PAST_SESSIONS)
+        self._store()
+
+    def play(self, sessions: int) -> None:
+        """Serve guests now, storing each trace before the next so that the watch can act."""
+        for _ in range(sessions):
+            self._serve_at(self._clock())
+            self._store()
+
+    def start_run(self) -> Run:
+        """Evolve the agent's prompt on the stand-in model. It is done in a few seconds."""
+        request = RunRequest(target="concierge.replies", cases="guest-questions", model=SIMULATED)
+        return Engine(self.home, self._clock).start_run(request)
+
+    @contextmanager
+    def live(self) -> Iterator[None]:
+        stopped = threading.Event()
+
+        def serve() -> None:
+            while not stopped.wait(1 / SESSIONS_PER_SECOND):
+                self.play(1)
+
+        thread = threading.Thread(target=serve, name="sample-agent")
+        thread.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            thread.join()
+            self.close()
+
+    def close(self) -> None:
+        """Hand the recorder back, and stop any run, as its home is about to go."""
+        engine = Engine(self.home, self._clock)
+        for run in engine.runs():
+            if run.state == "running":
+                with suppress(ConflictError):  # It ended just now.
+                    engine.cancel_run(run.run_id)
+        rootward.configure()
+
+    def _serve_at(self, start: float) -> None:
+        self._now = start
+        self._agent.serve_guest()
+        self._now = start
+
+    def _store(self) -> None:
+        rootward.flush(timeout=60)
+
+    def _sleep(self, seconds: float) -> None:
+        self._now += seconds
+
+    def _write_files(self) -> None:
+        prompt, cases = sample_task()
+        self.home.create()
+        for name, text in (
+            ("config.yaml", _CONFIG),
+            ("replies.md", prompt),
+            ("cases.jsonl", cases),
+        ):
+            (self.home.root / name).write_text(text, encoding="utf-8")
