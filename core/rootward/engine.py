@@ -1,6 +1,5 @@
 """The one door for every front end. `Backend` says what each method promises."""
 
-import getpass
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from rootward.config import Config, ConfigFile
 from rootward.cycle import CycleRunner
 from rootward.diagnosis.attribution import Diagnoser
 from rootward.errors import ConflictError, InputError, RootwardError
-from rootward.home import PRIVATE_FOLDER, Home, write_atomically
+from rootward.home import PRIVATE_FOLDER, Home, login_name, write_atomically
 from rootward.insight import findings, health, patterns
 from rootward.masking import mask
 from rootward.model.diagnosis import Diagnosis
@@ -257,10 +256,3 @@ class Engine:
         return self.store.counts.span(
             None if since_hours is None else self._clock() - 3600 * since_hours
         )
-
-
-def login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user often has no name.
-        return "operator"

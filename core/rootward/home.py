@@ -1,5 +1,6 @@
 """The folder that holds all state, readable by its owner only."""
 
+import getpass
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,6 +59,13 @@ class Home:
         from filelock import FileLock  # Slow to import, and readers never lock.
 
         return FileLock(self.root / f".{name}.lock", mode=PRIVATE_FILE)
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return "operator"
 
 
 def file_signature(path: Path) -> tuple[int, int, int] | None:
