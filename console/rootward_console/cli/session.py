@@ -1,5 +1,6 @@
 """What all commands share: their options, their backend, and how an error ends them."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -20,13 +21,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 class Session:
     home_path: str | None = None
-    url: str | None = None
+    given_url: str | None = None
     json = False
     read_only = False
 
     @property
     def home(self) -> Home:
         return Home.locate(self.home_path)
+
+    @property
+    def url(self) -> str | None:
+        """The server to use in place of a home, if any."""
+        return self.given_url or (None if self.home_path else os.environ.get("ROOTWARD_URL"))
 
     @cached_property
     def backend(self) -> "Backend":
@@ -37,9 +43,16 @@ class Session:
 
     def connect(self) -> "Backend":
         from rootward.backend import read_only
-        from rootward.engine import Engine
 
-        backend = Engine(self.home)
+        backend: Backend
+        if self.url:
+            from rootward.api.client import Client
+
+            backend = Client(self.url, home=self.home)
+        else:
+            from rootward.engine import Engine
+
+            backend = Engine(self.home)
         click.get_current_context().find_root().call_on_close(backend.close)
         return read_only(backend) if self.read_only else backend
 
@@ -85,7 +98,13 @@ def shared_options(function: Function) -> Function:
     for option in (
         click.option("--read-only", is_flag=True, help="Refuse every action.", **common),
         click.option("--json", is_flag=True, help="Print JSON, as the API gives it.", **common),
-        click.option("--url", metavar="URL", help="Use this server, not a home.", **common),
+        click.option(
+            "--url",
+            "given_url",
+            metavar="URL",
+            help="Use this server, not a home. [default: $ROOTWARD_URL, unless --home is given]",
+            **common,
+        ),
         click.option(
             "--home",
             "home_path",

@@ -1,0 +1,1 @@
+"""Rootward over HTTP: the server, and a client with the Engine's interface."""

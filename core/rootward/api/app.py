@@ -1,0 +1,122 @@
+"""The ASGI application: who may ask, which thread answers, and how a failure is told."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import msgspec
+from anyio import CapacityLimiter, to_thread
+from msgspec.structs import replace
+from starlette import routing
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from rootward.api import otlp
+from rootward.api.arguments import read_arguments
+from rootward.api.confined import Confined
+from rootward.api.inbox import Inbox
+from rootward.api.routes import INGEST, PREFIX, ROUTES, Route
+from rootward.api.tokens import Tokens
+from rootward.api.wire import status_for
+from rootward.engine import Engine
+from rootward.errors import NotFoundError, RootwardError
+from rootward.masking import mask
+from rootward.model.trace import Skipped, Trace
+from rootward.readers.native import read_body
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+_THREADS_PER_ROUTE = 4
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+class App:
+    def __init__(self, engine: Engine, tokens: Tokens, inbox: Inbox) -> None:
+        self._engine, self._tokens, self._inbox = engine, tokens, inbox
+        self._starlette = Starlette(
+            routes=[
+                routing.Route("/health", _health),
+                self._guarded("POST", f"{otlp.PREFIX}traces", self._export, for_agents=True),
+                routing.Route(f"{otlp.PREFIX}metrics", _traces_only, methods=["POST"]),
+                routing.Route(f"{otlp.PREFIX}logs", _traces_only, methods=["POST"]),
+                self._rest(INGEST, self._ingest),
+                *(self._rest(route, _caller(Confined(engine), route)) for route in ROUTES),
+            ],
+            exception_handlers=dict.fromkeys((RootwardError, HTTPException, Exception), _failure),
+        )
+        self._starlette.router.redirect_slashes = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Route on the path as it was sent, where a slash within an id is still `%2F`.
+        await self._starlette({**scope, "path": scope["raw_path"].decode()}, receive, send)
+
+    def _rest(self, route: Route, endpoint: Endpoint) -> routing.Route:
+        return self._guarded(route.verb, PREFIX + route.path, endpoint, route.for_agents)
+
+    def _guarded(self, verb: str, path: str, endpoint: Endpoint, for_agents: bool) -> routing.Route:
+        async def guarded(request: Request) -> Response:
+            self._tokens.require(request.headers.get("authorization", ""), for_agents=for_agents)
+            return await endpoint(request)
+
+        return routing.Route(path, guarded, methods=[verb])
+
+    async def _export(self, request: Request) -> Response:
+        store = partial(otlp.export, self._engine, otlp.encoding_of(request))
+        return await self._inbox.deliver(request, store)
+
+    async def _ingest(self, request: Request) -> Response:
+        return await self._inbox.deliver(request, self._store_native)
+
+    def _store_native(self, body: bytes) -> Response:
+        records = read_body(body)
+        receipt = self._engine.ingest([each for each in records if isinstance(each, Trace)])
+        unread = [
+            replace(each, reason=mask(each.reason)) for each in records if isinstance(each, Skipped)
+        ]
+        return _json(replace(receipt, skipped=unread + receipt.skipped))
+
+
+def _caller(confined: Confined, route: Route) -> Endpoint:
+    method = getattr(confined, route.name)
+    # A limit for each route, so that slow actions cannot starve the questions.
+    threads = CapacityLimiter(_THREADS_PER_ROUTE)
+
+    async def call(request: Request) -> Response:
+        arguments = await read_arguments(route, request)
+        answer = await to_thread.run_sync(partial(method, **arguments), limiter=threads)
+        return _json({route.key: answer} if route.key else answer)
+
+    return call
+
+
+async def _health(request: Request) -> Response:
+    return _json({"status": "ok"})
+
+
+async def _traces_only(request: Request) -> Response:
+    raise NotFoundError(
+        "Rootward takes only traces. Set OTEL_METRICS_EXPORTER and OTEL_LOGS_EXPORTER to none."
+    )
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, headers = error.status_code, error.headers
+        message = f"{error.detail}: {request.method} {request.scope['path']}"
+    elif isinstance(error, RootwardError):
+        status, message = status_for(error), str(error)
+        headers = _HEADERS.get(status)
+    else:  # Starlette raises it again once this is sent, and uvicorn logs it.
+        status, headers, message = 500, None, "This is a bug in Rootward. See the server's log."
+    if request.scope["path"].startswith(otlp.PREFIX):
+        response = otlp.failure(request, status, mask(message))
+    else:
+        response = _json({"error": mask(message)}, status)
+    response.headers.update(headers or {})
+    return response
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value) + b"\n", status, media_type="application/json")

@@ -1,0 +1,65 @@
+"""OTLP/HTTP's side of an export: the two encodings, and answers in the request's own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from starlette.requests import Request
+from starlette.responses import Response
+
+from rootward.api.wire import UnsupportedError
+from rootward.backend import Backend
+from rootward.masking import mask
+from rootward.readers.otlp import OtlpBatch, read_json, read_protobuf
+from rootward.store.intake import stored_id
+
+PREFIX = "/v1/"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    media_type: str
+    read: Callable[[bytes], OtlpBatch]
+    write: Callable[[Message], bytes | str]
+
+    def respond(self, message: Message, status: int = 200) -> Response:
+        return Response(self.write(message), status, media_type=self.media_type)
+
+
+_PROTOBUF = Encoding("application/x-protobuf", read_protobuf, lambda it: it.SerializeToString())
+_JSON = Encoding("application/json", read_json, lambda it: MessageToJson(it, indent=None))
+_ENCODINGS = {encoding.media_type: encoding for encoding in (_PROTOBUF, _JSON)}
+
+
+def encoding_of(request: Request) -> Encoding:
+    if encoding := _ENCODINGS.get(_media_type(request)):
+        return encoding
+    raise UnsupportedError(f"Content-Type must be {' or '.join(_ENCODINGS)}.")
+
+
+def export(backend: Backend, encoding: Encoding, body: bytes) -> Response:
+    """Commit the body's spans, and only then answer."""
+    batch = encoding.read(body)
+    skipped = backend.ingest(batch.traces).skipped if batch.traces else []
+    rejected, reason = batch.rejected_spans, batch.message
+    if skipped:
+        sources = {each.source for each in skipped}
+        refused = [t for t in batch.traces if f"trace {stored_id(t.trace_id)}" in sources]
+        rejected += sum(len(trace.steps) for trace in refused)
+        reason = f"{skipped[0].source}: {skipped[0].reason}"
+    answer = ExportTraceServiceResponse()
+    if rejected or reason:
+        answer.partial_success.rejected_spans = rejected
+        answer.partial_success.error_message = mask(reason)
+    return encoding.respond(answer)
+
+
+def failure(request: Request, status: int, message: str) -> Response:
+    return _ENCODINGS.get(_media_type(request), _JSON).respond(Status(message=message), status)
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -1,0 +1,60 @@
+"""The API, the OTLP receiver and the scheduler, on one port."""
+
+import socket
+from contextlib import closing
+
+import uvicorn
+
+from rootward.api.app import App
+from rootward.api.inbox import Inbox
+from rootward.api.scheduler import scheduled
+from rootward.api.tokens import Tokens
+from rootward.engine import Engine
+from rootward.errors import RootwardError
+
+# Longer than clients keep an idle connection, so that none is closed just as it is reused.
+_KEEP_ALIVE_SECONDS = 120
+_SHUTDOWN_SECONDS = 10
+
+
+class Server:
+    """Listens from the moment it is made, and answers while `run` runs. Port 0 is any free one."""
+
+    def __init__(self, engine: Engine, host: str, port: int, tick_seconds: float = 3) -> None:
+        self._engine, self._tick_seconds = engine, tick_seconds
+        self._inbox = Inbox()
+        config = uvicorn.Config(
+            App(engine, Tokens(engine.home), self._inbox),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # Paths hold ids and filters, which are users' text.
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        self._uvicorn = uvicorn.Server(config)
+        self._listener = _listen(host, port)
+        shown = f"[{host}]" if ":" in host else host
+        self.url = f"http://{shown}:{self._listener.getsockname()[1]}"
+
+    def run(self) -> None:
+        """Until `stop` or, in the main thread, SIGINT or SIGTERM."""
+        with self._listener, closing(self._inbox), scheduled(self._engine, self._tick_seconds):
+            self._uvicorn.run([self._listener])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise RootwardError(f"Cannot listen on {host} port {port}: {reason}.") from error
+    # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,36 @@
+"""A real server on loopback, for any test."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from threading import Thread
+
+from rootward.api.server import Server
+
+
+@contextmanager
+def serving(engine, port=0, tick_seconds=3):
+    """In a thread. Yields the URL."""
+    server = Server(engine, "127.0.0.1", port, tick_seconds)
+    thread = Thread(target=server.run)
+    thread.start()
+    try:
+        yield server.url
+    finally:
+        server.stop()
+        thread.join()
+
+
+@contextmanager
+def serve_command(home):
+    """`rootward serve` in a process of its own. Yields the process and the URL."""
+    command = [sys.executable, "-m", "rootward_console.cli", "serve", "--home", home, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            first_line = process.stderr.readline()
+            url = re.search(r"http://\S+", first_line)
+            assert url, first_line + process.stderr.read()
+            yield process, url[0]
+        finally:
+            process.terminate()
