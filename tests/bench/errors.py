@@ -73,9 +73,8 @@ def main(arguments):
     for path in paths or [path for path in (PUBLIC, PROVOKED) if path.exists()]:
         templates = score(path)
         category, grouping = accuracy(templates)
-        print(
-            f"{path.name}: {len(templates)} templates, category {category:.1%}, grouping {grouping:.1%}"
-        )
+        print(f"{path.name}: {len(templates)} templates", end=", ")
+        print(f"category {category:.1%}, grouping {grouping:.1%}")
         if "--misses" in arguments:
             print_misses(templates)
 

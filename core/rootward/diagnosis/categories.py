@@ -16,14 +16,15 @@ TERMS = {
     "<cannot>": "(cannot|can't|can not|could not|couldn't|unable to|failed to|error)",
     "<format>": "(json|xml|yaml|toml|csv|html|pdf|zip|gzip|gzipped|tar|archive|image|png|jpeg"
     "|base64|utf-?8|unicode|pickle|parquet|protobuf|pem|ini|excel|avro|audio|video|compressed)",
-    "<framing>": "(header|footer|trailer|marker|magic|file signature|checksum|crc|delimiter|eof|atom"
-    "|chunk|frame|xref|root element|end[ -]of[ -](file|stream|data|input|archive|central))s?",
+    "<framing>": "(header|footer|trailer|marker|magic|file signature|checksum|crc|delimiter|eof"
+    "|atom|chunk|frame|xref|root element|end[ -]of[ -](file|stream|data|input|archive|central))s?",
     "<fault>": "(not|no|bad|invalid|missing|unexpected(ly)?|wrong|incorrect|failed|mismatch|before"
     "|unknown|unsupported|error|expected|empty|unable|cannot|broken|damaged)",
     "<type>": "(str|string|int|integer|float|number|numeric|bool|boolean|list|array|dict|tuple"
     "|bytes|dtype|type|shape|dimension|axis|length|size|date|url|uri|uuid)s?",
     "<language>": "(sql|query|regex|regexp|regular expression|pattern|expression|selector|xpath"
-    "|x path|template|jsonpath|json path|jmespath|graph ?ql|cron|code|uri|url|date|time|number|address|version)",
+    "|x path|template|jsonpath|json path|jmespath|graph ?ql|cron|code"
+    "|uri|url|date|time|number|address|version)",
     "<output>": "(the )?(llm |model |tool |server )?(output|response|reply|document|completion)",
     "<program>": "(tool|command|module|model|package|plugin|executable|binary|program|driver"
     "|deployment|service|engine|library)",
@@ -32,6 +33,7 @@ TERMS = {
 
 # Wording so plain that it outranks the status: a quota may be sent as 403, a bad key as 400.
 _PLAIN = (
+    (Category.BAD_PARAMETERS, "(arguments|tool input) … json | json ~ (arguments|tool input)"),
     (Category.PARSE_ERROR, """
         invalid json | json invalid | output parser | (response|output) validation
     """),
@@ -47,20 +49,23 @@ _PLAIN = (
         (usage|daily|monthly|concurrency|spending|plan) limit | resource ~ exhausted
         request limit (exceeded|reached) | too (quickly|fast|frequently|often) | request rate
         (requests|tokens|calls) per (second|min|minute|hour|day) | credit balance
-        (insufficient|out of) credits? | max number of clients | connection slots
+        server (is )?busy | (insufficient|out of) credits? | max number of clients
+        connection slots
     """),
     (Category.PERMISSION_DENIED, """
         (content|usage|security|safety|access|management) (policy|policies|filter|system)
         (by|violates|against) ~ (policy|guardrail) | gatekeeper | (access|permission) (is )?denied
-        (invalid|incorrect|bad|wrong|expired|revoked|missing|malformed|no) (x-|valid )?<secret> | web token error
+        (invalid|incorrect|bad|wrong|expired|revoked|missing|malformed|no) (x-|valid )?<secret>
         invalid (auth|authentication|authorization|grant) | expired (token|signature)
         (<secret>|token|signature|session|certificate) (has |is |was )?(been )?(expired|revoked)
+        web token error
         <secret> (is )?(not valid|invalid|missing|not set|not found|required) | unauthenticated
+        (security|session|refresh|api) token … (invalid|expired) | (login|password) (is )?incorrect
     """),
     (Category.TOOL_UNAVAILABLE, """
         <program>:? (x0 |named x0 )?(is |was |does )?<absent> | no (module|tool) named
         (unknown|no such|unregistered) (tool|model|command) | connection refused | econnrefused
-        not found error.* model:
+        not found error … model: | circuit (breaker )?(is |still )?open
     """),
 )  # fmt: skip
 
@@ -93,22 +98,23 @@ _SPECIFIC = (
         (allow|white|block|deny) ?list(ed)? | (outside|not in) ~ (allowed|sandbox|workspace)
         only ~ (admins?|administrators?|owners?|managers?|members|root) | (not have|no) access
         (not allowed|not permitted) to | (admin|administrator|root) (rights|access|role) | mfa
-        import (of|from) ~ not allowed | account ~ (suspended|disabled|inactive|locked) | guardrails?
+        import (of|from) ~ not allowed | account ~ (suspended|disabled|inactive|locked)
+        guardrails?
     """),
     (Category.TOOL_UNAVAILABLE, r"""
         (module not found|import|class not found|no class def found) (error|exception)
-        <cannot> (find|load|locate|resolve) ~ <program> | no (such|suitable) <program>
+        <cannot> (find|load|locate|resolve) ~ (<program>|main class) | no (such|suitable) <program>
         <cannot> (connect|reach|establish|resolve (host|hostname|address)) | can't locate x0 in
-        connect(ion)? (error|exception|failed|failure|reset|closed|aborted|lost|terminated)
+        connect(ion)? (reset|closed|aborted|lost|terminated) | ssl ?error | handshake
         (closed|lost) (the )?connection | connection is closed | unreachable | no route to host
         e(connreset|notfound|hostunreach|netunreach|pipe|ai again) | broken pipe | hang up
         getaddrinfo | name resolution | name or service not known | (unknown|no such) host
         translate host name | (server|remote) disconnected | empty reply | fetch failed
         network error | bad gateway | (service|server|temporarily) unavailable | ^unavailable
         (is|are) (down|offline|not running) | maintenance | shutting down | gone away
-        not (responding|reachable|ready|healthy|connected) | unhealthy | outage | (server|service) down
-        no (healthy|available) | max retries | unimplemented | not implemented
-        (^|: |0 )method not found | circuit ~ open
+        not (responding|reachable|ready|healthy|connected) | unhealthy | outage
+        (server|service) down | no (healthy|available) (upstream|server|node|host|broker|endpoint)s?
+        max retries | unimplemented | not implemented | (^|: |0 )method not found
         no matching distribution | satisfies the requirement | spawn \S+ enoent
         is not recognized as | not a (valid tool|git command) | cannot run program | cannot import
         shared (object|libraries) | (optional|missing) dependency | not installed | bad interpreter
@@ -118,10 +124,11 @@ _SPECIFIC = (
     (Category.BAD_PARAMETERS, """
         (sql|query|regex|pattern|expression|selector|path|template) (syntax|parser?|parsing)
         (uri|url|number|date|date time) (syntax|parse) | looking for matching | json serializable
+        operator does not exist | subquery | aggregate | wrongtype
         (parse|syntax) error … near | near end of line | incomplete input
         (invalid|malformed|bad|parse|parsing) <language> | invalid (input )?syntax | compile error
         syntax error[:,]? (at or )?near | near x0: syntax | syntax error at end
-        (indentation|tab|pattern|sympify) error
+        (indentation|tab|pattern|sympify) error | ^syntax error: unexpected eof
     """),
     (Category.PARSE_ERROR, r"""
         (invalid|malformed|bad|corrupt|corrupted|truncated|not) (a |an |in )?(valid )?<format>
@@ -136,8 +143,10 @@ _SPECIFIC = (
         invalid (load key|record) | ran out of input | no columns to parse | no section headers
         (eof|end of \w+) while parsing | (parse|parsing|invalid|malformed|unparseable) <output>
         <cannot> (load|read|open|parse) ~ <format> (file|data|document|archive|stream)
-        (zip|tar|image|pdf|stream) (error|exception) | (input|multibyte|escape) sequence
-        file signature | <framing> not found | is not an? \S+ file | (more|fewer) fields than
+        (zip|tar|image|pdf|stream|lzma|zlib) (error|exception) | while (scanning|constructing)
+        (invalid|corrupt|unknown|unsupported) ~ (data stream|file type|file format) | decoder
+        (input|multibyte) sequence | (more|fewer) fields than | is not an? \S+ file
+        file signature | <framing> (signature )?not found
         syntax error in <output> | ^syntax error$ | ^<format>: invalid input
     """),
     (Category.MISSING_CONTEXT, r"""
@@ -147,6 +156,8 @@ _SPECIFIC = (
         <cannot> (find|locate|resolve|stat) | not defined | is undefined | has no
         undefined (table|column|variable|function|name|reference) | missing script
         unknown (\w+ )?(column|table|database|revision|resource|user|channel|key|id|object)
+        unknown (city|location|account|customer|product|order|item|project|time ?zone|ticker)
+        (user|account|email|customer) ~ not registered | is not enough
         invalid (user|group|reference|object name) | duplicate (key|entry) | conflict
         (unique|foreign key) (constraint|violation) | not enough [^avp]\w+ | insufficient
         no (\w+ ){1,2}(was |were )?(found|named|matches|matching) | no rule to make
@@ -155,7 +166,8 @@ _SPECIFIC = (
         unbound variable | is not a function | not \w+ed yet
     """),
     (Category.BAD_PARAMETERS, r"""
-        (must|should) specify | <argument> | validation | bad request | unprocessable | out of (range|bounds)
+        (must|should) specify | <argument> | validation | bad request | unprocessable
+        out of (range|bounds) | too many (sql )?(variables|indices|columns|items|tokens|fields)
         (must|should) (be|have|not|contain|match|start|provide|appear) | not (a )?valid
         (is|are) (a )?required | required (property|field|key) | field required
         too (long|large|big|short|small|many values|few) | (greater|less|longer|shorter) than
@@ -170,13 +182,16 @@ _LOOSE = (
     (Category.WRONG_TOOL_CHOICE, "(wrong|incorrect|inappropriate) tool"),
     (Category.CASCADE_FAILURE, "(previous|earlier|parent|upstream) (step|task) ~ failed"),
     (Category.PERMISSION_DENIED, """
-        denied | blocked | not permitted | policy | exit126 | (invalid|missing) token$
+        denied | blocked | ownership | credentials? | not permitted | policy | exit126
+        (invalid|missing) token$
     """),
     (Category.TIMEOUT, "deadline"),
-    (Category.RATE_LIMITED, """
-        too many | limit (exceeded|reached) | (retry|try again) (after|later|in) | busy
+    (Category.RATE_LIMITED, "too many | limit (exceeded|reached) | retry after"),
+    (Category.TOOL_UNAVAILABLE, """
+        unavailable | not registered | http500 | internal (server )?error | starting up | is loading
+        connect(ion)? (error|exception|failed|failure) | (server|upstream|transport) error
     """),
-    (Category.TOOL_UNAVAILABLE, "unavailable | not registered | http500 | internal server error"),
+    (Category.RATE_LIMITED, "(retry|try again) (later|in) | busy"),
     (Category.BAD_PARAMETERS, "syntax error | unterminated | unmatched | unbalanced | unclosed"),
     (Category.PARSE_ERROR, r"""
         json | yaml | xml | pars(e|er|ed|ing) | decod(e|ed|ing) | syntax | truncated | unpack
@@ -184,6 +199,10 @@ _LOOSE = (
         <fault> … (<format>|<framing>) | (<format>|<framing>) … <fault>
         file does not start with
         (invalid|bad|unsupported|unknown|unrecognized) (file|data|file format|stream)(:|$| found)
+    """),
+    (Category.HALLUCINATION, r"""
+        (wrong|incorrect) (answer|output|result|response|claim|fact|information|citation)s?
+        hallucinat\w+ | fabricated | factual(ly)?
     """),
     (Category.MISSING_CONTEXT, r"""
         cannot be (\w+led|\w+ged|used|modified|refunded) | not add up | no longer
@@ -193,12 +212,14 @@ _LOOSE = (
         unsupported | not supported | expected | unknown [^e]\w+ | unrecogni[sz]ed | bad
         not allowed | mismatch(ed)? | exceeds | by zero | must | should | requires | specif(y|ied)
         at (least|most) | (can|may) only | only \w+ (is|are) | supplied | inconsistent | ambiguous
-        incompatible | an instance of | usage
+        incompatible | an instance of | usage | (wrong|incorrect) (<type>|value|kind|input)
         (programming|data|shape|schema|usage|conversion|cast|syntax) (error|exception)
     """),
-    (Category.MISSING_CONTEXT, "not available"),
-    (Category.HALLUCINATION, r"incorrect | wrong | hallucinat\w+ | fabricated | factual(ly)?"),
+    (Category.MISSING_CONTEXT, "not available | no results?"),
+    (Category.RATE_LIMITED, "(got|received|hit|api|server|upstream) 429"),
+    (Category.HALLUCINATION, "incorrect | wrong"),
     (Category.BAD_PARAMETERS, "<fault> … <type> | <type> … <fault>"),
 )  # fmt: skip
 
 RULES = (*_PLAIN, *_STATUSES, *_SPECIFIC, *_LOOSE)
+FIRST_LOOSE_RULE = len(RULES) - len(_LOOSE)

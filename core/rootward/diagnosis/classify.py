@@ -4,7 +4,7 @@ from functools import cache
 
 import re2
 
-from rootward.diagnosis.categories import RULES, TERMS
+from rootward.diagnosis.categories import FIRST_LOOSE_RULE, RULES, TERMS
 from rootward.diagnosis.numbers import Status
 from rootward.diagnosis.pattern import Pattern
 from rootward.model.diagnosis import Category
@@ -17,10 +17,21 @@ _MAX_MEMORY = 16 << 20
 
 def classify(worded: str, status: Status | None) -> Category | None:
     """The category that the wording points to, or None if it says nothing."""
+    # Later lines often quote the input, so they are heard only if the first is not clear.
+    first_line, _, rest = worded.partition("\n")
+    rule = _first_match(first_line, status)
+    if rest and (rule >= FIRST_LOOSE_RULE or first_line.endswith(":")):
+        rule = _first_match(worded, status)
+    return RULES[rule][0] if rule < len(RULES) else None
+
+
+def _first_match(worded: str, status: Status | None) -> int:
     words = _WORD_BREAK.re.sub(" ", worded).lower().replace("went wrong", "failed")
     code = f"{status.kind.lower()}{status.code}" if status else ""
-    matched = _rule_set().Match(f"{words} {code}".strip().encode(errors="replace"))
-    return RULES[min(matched)][0] if matched else None
+    matched: list[int] | None = _rule_set().Match(
+        f"{words} {code}".strip().encode(errors="replace")
+    )
+    return min(matched or [len(RULES)])
 
 
 @cache

@@ -14,7 +14,7 @@ from rootward.model.diagnosis import Category, ErrorRule
 __all__ = ["ErrorReader", "named_parameter"]
 
 Reading = tuple[Category | None, str]
-"""A category, or None where the text says nothing, and a signature, empty where there is no text."""
+"""A category (None if the text says nothing) and a signature (empty if there is no text)."""
 
 _CACHED_ERRORS = 4096
 

@@ -10,10 +10,11 @@ _GROUP_MARGIN = Pattern(r"(?m)^ {2,12}[|+] ?")
 # The lines that follow a Python frame are indented. The first that is not holds the exception.
 _UNINDENTED = Pattern(r"\n(?=\S)")
 _INDENTED_JSON = Pattern(r'(?:\[\s{1,9})?\{\r?\n\s{0,16}"')
-_CARETS = Pattern(r"[\s|]*+[~^]++[\s~^-]*+(?:$|expected|not found|help)")
+_CARETS = Pattern(r"[\s|]*+[~^]++[\s~^-]*+(?:$|expected|not found|help|\(line)")
 _NOISE = Pattern(
     r"at \S.*(?:[):]\d*|\d \{|\) \{|>)$|\.\.\. \d+ |Traceback \(|Node\.js v|Require stack"
-    r"|[\d ]*+\||--> |= |[\W_]*+$|LINE \d|\[(?:SQL|parameters):|\(Background on|goroutine \d"
+    r"|[\d ]*+\||--> |= |[\W_]*+$|LINE \d"
+    r"|in \"[^\"]*\", line|\[(?:SQL|parameters):|\(Background on|goroutine \d"
     r"|(?i:(?:npm |\[)?(?:warn(?:ing)?|notice|info|debug)\b|(?:hint|note|help|usage|tip):"
     r"|for (?:more|further|troubleshooting)|(?:\w+: )?(?:try|see|run) \S.*(?:help|-h)\b"
     r"|did you mean|(?:compiling|collecting|downloading|reading|building|cloning|looking in) )"
@@ -24,7 +25,8 @@ _EXIT_LINE = Pattern(
 )
 _ALARM = Pattern(
     r"(?i)error\b|exception\b|\b(?:err!|fatal|panic|fail(?:ed|ure)?\b|cannot|can't|could ?n[o']t"
-    r"|unable|denied|invalid|not (?:found|in|an?)|no such|timed out|refused|unknown|unrecognized)|^E[: ]"
+    r"|unable|denied|invalid|not (?:found|in|an?)|no such"
+    r"|timed out|refused|unknown|unrecognized)|^E[: ]"
 )
 
 
@@ -63,9 +65,10 @@ def _meaningful(text: str) -> list[str]:
     may_be_source = False
     for raw in text.splitlines():
         line = raw.strip()[:MAX_CHARS]
-        if may_be_source and len(lines) > 1 and _CARETS.re.match(line):
+        points_at_source = _CARETS.re.match(line)
+        if points_at_source and may_be_source and len(lines) > 1:
             lines.pop()
-        may_be_source = not _NOISE.re.match(line)
+        may_be_source = not (points_at_source or _NOISE.re.match(line))
         if may_be_source:
             lines.append(line)
     return lines

@@ -30,7 +30,8 @@ _REASON = any_of(
 )
 _NOT_A_STATUS = any_of("ms s bytes rows items characters tokens is was exceeds does must")
 _HTTP_STATUS = Pattern(
-    r"(?im)(?:\bhttp(?:/\S{1,3})?|status|code|(?<!key)error|exception|returned|respon(?:se|ded)|failed|^(?:\w+:)?)"
+    r"(?im)(?:\bhttp(?:/\S{1,3})?|status|code|(?<!key)error|exception|returned"
+    r"|respon(?:se|ded)|failed|^(?:\w+:)?)"
     rf"(?: with)?[\s:=(\[\"']{{0,4}}(?<![\w.])([45]\d\d)\b(?![./-]\d| ?{_NOT_A_STATUS}\b)"
     rf"|(?<![\w.:/-])([45]\d\d)[ :()-]{{1,3}}{_REASON}\b(?! found)"
     r"|(?:got|received) an? ([45]\d\d)\b|(?<![a-z] )(404):? not found"

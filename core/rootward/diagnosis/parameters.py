@@ -4,14 +4,15 @@ from rootward.diagnosis.focus import focus
 from rootward.diagnosis.pattern import Pattern, any_of
 
 _NAME = r"-{0,2}([A-Za-z_](?:[\w.-]{0,62}\w)?)"
-_QUOTED = rf"""\\?["'`‘]{_NAME}\\?["'`’]"""
+_QUOTED = rf"""\\?["'`‘]{_NAME}(?: <\w+>)?\\?["'`’]"""
 _NOUN = (
     any_of("argument arg parameter param field property option flag key variable") + r"(?:s|\(s\))?"
 )
 _NOT_A_NAME = any_of(
-    "a an the is are was must should for in of to it this that and or value values input argument"
-    " arguments parameter parameters field fields type error data string number request body missing"
-    " required invalid validation provided supplied object array option key list name: not"
+    "a an the is are was must should for in of to it this that and or value values input"
+    " argument arguments parameter parameters field fields type error data string number"
+    " request body missing required invalid validation provided supplied object array"
+    " option list not you we there"
 )
 _BARE = rf"(?<![\w.'\"-])(?!(?i:{_NOT_A_NAME})(?![\w.-]))" + _NAME
 _COMPLAINT = (
@@ -23,19 +24,21 @@ _WORDINGS = tuple(
     Pattern(source)
     for source in (
         rf"validation errors? for .*\n{_NAME}\n",  # pydantic
-        rf"""["'](?:loc|path)["']: [\[(]\s*(?:["'](?:body|query|path)["'],\s*)?{_QUOTED}""",  # FastAPI, zod
+        # FastAPI, zod
+        rf"""["'](?:loc|path)["']: [\[(]\s*(?:["'](?:body|query|path)["'],\s*)?{_QUOTED}""",
         rf"""["'](?:param|parameter|field|missingProperty)["']: {_QUOTED}""",  # JSON replies
-        rf"(?:On instance\[{_QUOTED}\]| at `\$\.{_NAME}|(?:→ at|\bdata/|\bdata\.) ?{_NAME})",  # jsonschema, msgspec, ajv
+        # jsonschema, msgspec, ajv
+        rf"(?:On instance\[{_QUOTED}\]| at `\$\.{_NAME}|(?:→ at|\bdata/|\bdata\.) ?{_NAME})",
         rf"(?i)\b{_NOUN}(?: in input| named| are required| provided)?:? [\[{{(]?{_QUOTED}",
-        rf"(?i)\b(?:invalid|missing|unknown|unsupported)(?: value| type)?(?: for)? (?<=for ){_QUOTED}",
+        rf"(?i)\b(?:value|type) for {_QUOTED}",
         rf"{_QUOTED} (?:{_NOUN}\b|{_COMPLAINT}|was unexpected|is an invalid keyword)",
         rf"(?i)\b(?:invalid|missing|unknown) {_QUOTED}",
         rf"\{{{_QUOTED}: \[",  # marshmallow, Cerberus, Django
         rf"@ data\[{_QUOTED}\]",  # voluptuous
-        rf"(?i)\b(?:{_NOUN}|are required):? {_BARE}(?=$|[\n,.:;]| is | must )",
+        rf"(?i)\b(?:{_NOUN}|are required):? {_BARE}(?=$|[\n,.:;]| is | must | in )",
         rf"(?i)\b(?:invalid|missing|bad|required)(?: the| required)? {_BARE} {_NOUN}\b",
         rf"(?i)\binvalid (?:value|type) for {_BARE}",
-        rf"{_BARE} (?:{_NOUN} )?{_COMPLAINT}",
+        rf"(?:^|[:\]-] |[Tt]he ){_BARE} (?:{_NOUN} )?{_COMPLAINT}",
     )
 )
 

@@ -1,7 +1,7 @@
 """One readable line that is the same for every occurrence of an error."""
 
-from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
 from rootward.diagnosis.numbers import Status
+from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
 
 MAX_LENGTH = 120
 
@@ -27,7 +27,9 @@ _PROSE = any_of(
     " mismatch violation conflict empty given matches out limit value values type signature lock"
     " number count length size list balance amount status call execution validation lookup line"
     " access permission permissions lacks reset busy card code isn doesn don didn wasn hasn couldn"
-    r" address date time price data match text content page version true false into over under between \w\w+[^e]ed(?!-) \w{3,}ing"
+    r" address date time price data match text content page version"
+    r" quota rate server response request input output memory url slot"
+    r" true false into over under between \w\w+[^e]ed(?!-) \w{3,}ing"
 )
 _NAME = rf"(?!(?:{_PROSE}|{_THING})\b)[\w-]+"
 _ANY_NAME = rf"(?!{_PROSE}\b)[\w-]+"
@@ -43,7 +45,7 @@ _POSITION = r"(?:line|col(?:umn)?|char(?:acter)?|position|offset|row):? 0"
 # A line that only announces the next.
 _PREAMBLE = Pattern(
     r"(?i)(?::|failed\.?(?: \(.*\))?|error occurred|^\W*\w*error\W*|^\S+|^Command failed.*"
-    r"|while (?:scanning|parsing|constructing) [\w ]+|^in x0.*|\(\d+\))$"
+    r"|while (?:scanning|parsing|constructing) [\w ]+|\(\d+\))$"
 )
 _SENTENCE_END = Pattern(r"(?<=[\w)])(?<!\(x0)[.!?;]\s")
 _SAYS_NOTHING = Pattern(r"(?i)(?:failed|error|occurred|wrong|request|exception|[45]\d\d)\W*$")
@@ -53,13 +55,15 @@ _MISSING_ARGUMENT = Pattern(
 )
 
 _TRIMMINGS = Rewrites(
+    (r" :(?= )", ":"),
     (r"(?i)^(?:(?:error|exception|fatal|x0(?:\(x0\))?):\s|x0 (?=\w+:|ERROR))+(?=\S+ \S)", ""),
     (
-        r"(?i)[\s(,.:]*\b(?:did you mean|perhaps you|maybe you|(?:available|valid) \w+(?: are|:)).*",
+        r"(?i)[\s(,.:]*\b(?:did you mean|(?:perhaps|maybe) you"
+        r"|(?:available|valid) \w+(?: are|:)).*",
         "",
     ),
     # Asides that hold values, and places in a document.
-    (r" \((?![^()]*(?:Error|refused|§))[^()]*(?:\bx?0\b|you )[^()]*\)", ""),
+    (r"(?<!:) \((?![^()]*(?:Error|refused|§))[^()]*(?:\bx?0\b|you )[^()]*\)", ""),
     (rf"(?i),?(?: at| on| in)? {_POSITION}(?:,? {_POSITION})*\b(?!:)", ""),
     # Tails that quote the input.
     (
@@ -72,7 +76,8 @@ _TRIMMINGS = Rewrites(
 # Names that nothing marks as names but their place.
 _NAMES = Rewrites(
     (
-        rf"(?i)\b({_REJECTED} (?:\w+ )?(?!{_VAGUE_THING}:)\w+:|(?:not found|not exist|exists):) (?!.*(?:must|expected| is |not )).+",
+        rf"(?i)\b({_REJECTED} (?:\w+ )?(?!{_VAGUE_THING}:)\w+:"
+        r"|(?:not found|not exist|exists):) (?!.*(?:must|expected| is |not )).+",
         r"\1 x0",
     ),
     (rf"(?i)\b({_THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
@@ -80,7 +85,7 @@ _NAMES = Rewrites(
     (rf"(?i)\b(table|column|field|key|user) {_ANY_NAME}(?= does not| doesn't| already)", r"\1 x0"),
     (
         r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++(?= is not (?:defined|a function|iterable)"
-        r"|: (?:command )?not found$|: (?:No such file|Is a dir|Not a dir|Permission denied$))",
+        r"|: (?:No such file|Is a dir|Not a dir|Permission denied$))",
         "x0",
     ),
     (
@@ -89,23 +94,26 @@ _NAMES = Rewrites(
         ": x0",
     ),
     (
-        rf"((?:(?:^|: )[A-Z]?[a-z]+| of| refspec) )(?i:{_NAME})(?= (?:was )?not found| (?:does not|already) exist"
-        r"| is not (?:in|allowed)\b| does not match any)",
+        rf"((?:(?:^|: )[A-Z]?[a-z]+| of| refspec) )(?i:{_NAME})"
+        r"(?= (?:was )?not found| (?:does not|already) exist| is not (?:in|allowed)\b"
+        r"| does not match any)",
         r"\1x0",
     ),
     (
-        r"^((?:[a-z][\w-]*|x0): (?:line 0: |0: )?(?:\[: )?)(?!error|fatal|line)[\w-]+(?=: \S+ )(?<=[^0])",
+        r"^((?:[a-z][\w-]*|x0): (?:line 0: |0: )?(?:\[: )?)"
+        r"(?!error|fatal|line)[\w-]+(?=: \S+ )(?<=[^0])",
         r"\1x0",
     ),
     (rf"(?i)\b(convert|cast|between) (?!0){_NAME}(?= to | and )", r"\1 x0"),
     (r"\b[A-Za-z]\w*+(?::\w++)+", "x0"),
     (r"((?:Found|NoSuch|Exists)\w*): \S+$", r"\1: x0"),
-    (rf"(?i)\b(for|from|on|in|find|locate) (?!0|url){_NAME}(?=\.?$|: )", r"\1 x0"),
+    (rf"(?i)\b(for|from|on|in|find|locate) (?!0){_NAME}(?=\.?$|: )", r"\1 x0"),
     (
-        r"\b(for|in|to|from|at|named|x0)(?: (?!Error)[A-Z][a-zà-ÿ]+\b)+(?=$|[,.:]| (?:is|was|not|on|does)\b)",
+        r"\b(for|in|to|from|at|named|x0)(?: (?!Error)[A-Z][a-zà-ÿ]+\b)+"
+        r"(?=$|[,.:]| (?:is|was|not|on|does)\b)",
         r"\1 x0",
     ),
-    (r"\b(?!message)(\w+)=[^\s,)]+", r"\1=x0"),
+    (r"\b(?!message)(\w+)=[^\s,)§]+", r"\1=x0"),
 )
 # Numbers, their units, and lists of any length.
 _AMOUNTS = Rewrites(

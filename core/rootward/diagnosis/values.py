@@ -8,7 +8,8 @@ from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
 _PAYLOAD = Pattern(r"""(?s)(?:\bb?['"])?(?:\[\s*)?\{\s*["'].*""")
 _STRING = r"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)"""
 _FIELD = Pattern(
-    r"""(?:["'](?i:(?:error_?)?(?:messages?|msg|errors?|detail|code|type|reason|title|description))"""
+    r"""(?:["'](?i:(?:error_?)?(?:messages?|msg|errors?|detail|code|type|reason|title"""
+    r"|description))"
     rf"""["']\s*:\s*\[?\s*|': \[(?='[A-Z]\w* )){_STRING}"""
 )
 _DESCRIBES_ERROR = Pattern(r"""(?i)(?:messages?|msg|errors?|detail|code|reason)["']\s*:|': \['""")
@@ -16,11 +17,11 @@ _HTML = Rewrites((r"(?is)<(?:!doctype html|html).*?<(?:title|x0)>([^<]*).*", r"\
 
 _QUOTED = Pattern(
     r"""(?<!\w)[bru]?(?:'\[.*?\]'|'((?:[^'\n]|(?<=\w)'(?=\w))*+)'|"((?:[^"\\\n]|\\.)*+)"(?!\w))"""
-    r"|`[^`'\n]*+[`']|‘[^’\n]*+’|“[^”\n]*+”"
+    r"|(?<=: )'[^'\n]{80,}+$|`[^`'\n]*+[`']|‘[^’\n]*+’|“[^”\n]*+”"
 )
 # What stands just before a quoted string that is the message itself, and not a value in it.
 _NAMES_MESSAGE = Pattern(r"(?i)(?:\(\d+, |(?:message|details?|reason|msg|desc) ?[=:] ?)\Z")
-_MAY_OPEN_MESSAGE = Pattern(r"(?i)(?:^|(?:error|exception)(?:: \(?|\(| )|returned )\Z")
+_MAY_OPEN_MESSAGE = Pattern(r"(?i)(?:^|(?:error|exception)(?:: [(\[]?|\(| )|returned |ed\()\Z")
 
 _UNQUOTED_VALUES = Rewrites(
     (
@@ -28,22 +29,37 @@ _UNQUOTED_VALUES = Rewrites(
         VALUE,
     ),
     # Paths and mail addresses.
-    (r"(?<![^\s(=\[,:])(?!I/O|and/or)[\w.~:*+-]*+(?:[/\\]|(?<=\w)@)[^\s,;()\[\]]*[\w/*]", VALUE),
+    (
+        r"(?<![^\s(=\[,:])(?![Ii]/[Oo] |and/or)[\w.~:*+-]*+(?:[/\\]|(?<=\w)@)[^\s,;()\[\]]*[\w/*]",
+        VALUE,
+    ),
     # Lists and mappings, innermost first. Brackets around a code or a sentence are neither.
     *[(r"\{[^{}\n]*+\}|\[(?![A-Z][A-Z_]{4,}\]|\w+ [a-z]+ [a-z])[^\[\]\n]*+\]", VALUE)] * 3,
+)
+# Bare words that can only be names, so must not be heard as "timeout" or "quota".
+_CERTAIN_NAMES = Rewrites(
+    (r"(?i)\b((?:no such|unknown) (?:table|column|field|key|tool|user|module):? )[\w-]+$", r"\1x0"),
+    (
+        r"(?i)\b((?:table|column|relation|tool|module) )(?!is |was |call |name )[\w-]+"
+        r"(?= (?:does not exist|(?:is |was )?not (?:found|available|registered)))",
+        r"\1x0",
+    ),
+    (r"(?m)(?<=[a-z0]: )[\w-]++(?=: (?:(?:command )?not found$|No such file))", VALUE),
+    (r"(?i)(for (?:the )?(?:query|search|term|pattern):) .*", r"\1 x0"),
 )
 _IDENTIFIER = Pattern(
     r"(?<![\w-])(?:--?[A-Za-z][\w-]*+|(?<![.)])[.$#]\w[\w.]*(?<=\w)"
     r"|(?=[\w-]*?(?:[_\d]|\.\w|\(\)|[a-z][A-Z]))\w++(?:[.-]\w++)*+(?:\(\))?)"
 )
 _CLASS_NAME = Pattern(
-    r"\w*(?:Error|Exception|Timeout|Fault|Failure|NotFound|Denied|Exceeded|Expired|Exists?|Violation"
-    r"|Unavailable|Refused)|(?:Invalid|NoSuch|Unknown|Undefined|Missing|Bad|Unsupported|TooMany)[A-Z]\w+"
+    r"\w*(?:Error|Exception|Timeout|Fault|Failure|NotFound|Denied|Exceeded|Expired|Exists?"
+    r"|Violation|Unavailable|Refused)"
+    r"|(?:Invalid|NoSuch|Unknown|Undefined|Missing|Bad|Unsupported|TooMany)[A-Z]\w+"
 )
 _CODE_WORD = any_of(
     "not no invalid missing denied exceeded exhausted err error failed unknown unavailable expired"
-    " too bad already insufficient unauthorized forbidden unsupported required refused timed limited"
-    " exception eai sqlite"
+    " too bad already insufficient unauthorized forbidden unsupported required refused"
+    " timed limited exception eai sqlite"
 )
 _ERROR_CODE = Pattern(rf"(?i)(?:\w+_)?{_CODE_WORD}(?:_\w+)?|utf-?\d+|base64|\d+")
 _ANNOUNCES_CODE = Pattern(r"(?i)(?:(?<!key)error|occurred|failed|code|reason)[:=] ?\Z")
@@ -53,7 +69,8 @@ def wording(text: str) -> str:
     """`text` with its payloads opened, and its quoted values, paths and identifiers blanked."""
     text = _PAYLOAD.re.sub(_open_payload, _HTML.apply(text))
     text = _QUOTED.re.sub(_open_or_blank, text)
-    return _IDENTIFIER.re.sub(_keep_or_blank, _UNQUOTED_VALUES.apply(text))
+    text = _IDENTIFIER.re.sub(_keep_or_blank, _UNQUOTED_VALUES.apply(text))
+    return _CERTAIN_NAMES.apply(text)
 
 
 def _open_payload(match: re.Match[str]) -> str:
@@ -69,16 +86,17 @@ def _open_payload(match: re.Match[str]) -> str:
         return match[0]
     codes = [field.replace("_", " ") for field in told if " " not in field]
     sentences = [field for field in told if " " in field]
-    return ": ".join(codes[-1:] + sentences[:2])
+    return " - ".join(codes[-1:] + sentences[:2])
 
 
 def _open_or_blank(match: re.Match[str]) -> str:
     inner = match[1] or match[2] or ""
     before = _just_before(match)
+    is_sentence = inner.count(" ") >= 2 or (" " in inner and inner.endswith("."))
     is_subject = match.string.startswith(" ", match.end())
     if (
         (inner and _NAMES_MESSAGE.re.search(before))
-        or (inner.count(" ") >= 2 and not is_subject and _MAY_OPEN_MESSAGE.re.search(before))
+        or (is_sentence and not is_subject and _MAY_OPEN_MESSAGE.re.search(before))
         or (inner[:3] in HTTP_CODES and inner[3:4] == " ")
     ):
         return _QUOTED.re.sub(_open_or_blank, inner.replace("\\n", "\n").replace("\\", ""))
@@ -93,6 +111,8 @@ def _keep_or_blank(match: re.Match[str]) -> str:
         return name
     after = match.string[match.end() : match.end() + 1]
     if before[-1:] in ("", "\n") and after in ("", ":") and name[0].isupper():
+        return name
+    if before.endswith(": (") and after == ")" and name.isalpha():
         return name
     is_code = "_" in token and name == token and after in ("", "\n", ",", ")")
     return token if is_code and _ANNOUNCES_CODE.re.search(before) else VALUE
