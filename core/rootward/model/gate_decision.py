@@ -75,7 +75,7 @@ class GateDecision(Struct, frozen=True, kw_only=True):
     reason: str = ""
     """A code, such as `passed` or `no_change`. `messages` says it in words."""
     verdict: str | None = None
-    """Better, not worse, worse, or how many more cases it would take to tell."""
+    """`better`, `not_worse`, `worse` or `cannot_tell`."""
     decision_rule_used: str | None = None
     growth_pct: float | None = None
     """A fraction: 0.1 is 10% longer."""
@@ -98,6 +98,7 @@ class GateDecision(Struct, frozen=True, kw_only=True):
     knee_point: KneePoint = KneePoint()
     win_loss: WinLoss = WinLoss()
     dataset: Dataset = Dataset()
+    preflight_band: str | None = None
     run_id: str | None = None
     proposal_id: str | None = None
     simulated: bool = False

@@ -1,6 +1,6 @@
 """An evolution run, as a screen shows it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -92,8 +92,11 @@ class Run(Struct, frozen=True, kw_only=True):
     caps: Caps | None = None
     estimate: Estimate | None = None
     """None, like `caps`, for a decision file that another tool wrote."""
+    inputs: dict[str, Any] = {}
+    """The models, check and settings that it runs with."""
     preflight: Preflight | None = None
     gate: GateDecision | None = None
+    """None until it has stopped. Its `decision` is `aborted` unless the gate was reached."""
     baseline_text: str = ""
     evolved_text: str = ""
     finding_id: str | None = None

@@ -44,7 +44,9 @@ class Models(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def configured(self) -> bool:
-        return self.for_role("reflection") is not None
+        """Whether a real model is there to write patches."""
+        model = self.for_role("reflection")
+        return model is not None and model.model != SIMULATED
 
     @property
     def named(self) -> dict[str, Model]:

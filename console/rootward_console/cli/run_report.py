@@ -1,0 +1,137 @@
+"""A run, as text."""
+
+import time
+from difflib import unified_diff
+
+from rootward.model.gate_decision import GateDecision, KneePoint
+from rootward.model.run import Run, Spend
+from rootward_console import wording
+from rootward_console.cli import output
+
+_PHASES = {"preflight": "Pre-flight", "search": "Search", "gate": "Gate"}
+
+
+def listed(runs: list[Run]) -> str:
+    if not runs:
+        return "No runs. Start one with `rootward evolve FILE --dataset CASES`."
+    now = time.time()
+    return output.table(
+        ("ID", "STARTED", "STATE", "GAIN", "CALLS", "FILE"),
+        [
+            (
+                run.run_id,
+                wording.moment(run.started_at, now),
+                _state(run),
+                f"{100 * run.gate.bootstrap.mean:+.1f}" if run.gate and run.gate.bootstrap else "–",
+                run.spend.calls,
+                run.target,
+            )
+            for run in runs
+        ],
+    )
+
+
+def progress(run: Run) -> str:
+    done, line = run.progress, _PHASES[run.phase]
+    if done.total:
+        line += f" {done.done}/{done.total}"
+    if done.best_val_score is not None:
+        line += f", best {done.best_val_score:.2f} of {done.candidates}"
+    return f"{line}; {_spent(run.spend)}"
+
+
+def detail(run: Run) -> str:
+    found = run.preflight
+    facts = [
+        ("Run", f"{run.run_id}, {_state(run)}"),
+        ("File", run.target),
+        ("Progress", progress(run) if run.state == "running" else ""),
+        ("Pre-flight", f"{found.band}, baseline {found.score:.2f}" if found else ""),
+        *(_decision_facts(run.gate) if run.gate else [("Note", run.message)]),
+        ("Spent", _spent(run.spend) if run.estimate and run.gate else ""),
+        ("Proposal", run.proposal_id or ""),
+        ("Folder", run.folder),
+    ]
+    parts = [_diff(run), _roster(run.gate.knee_point) if run.gate else "", output.facts(facts)]
+    return "\n\n".join(part for part in parts if part)
+
+
+def decision(gate: GateDecision) -> str:
+    return output.facts(_decision_facts(gate))
+
+
+def how_to_follow(run: Run) -> str:
+    return (
+        f"The run goes on. Follow it with `rootward runs {run.run_id} --follow`, "
+        f"or stop it with `rootward cancel {run.run_id}`."
+    )
+
+
+def next_step(run: Run) -> str:
+    if run.state in ("denied", "asking"):
+        return f"To search anyway: rootward resume {run.run_id} --force-saturation-check"
+    if run.resumable:
+        return f"To go on from here: rootward resume {run.run_id}"
+    if run.state == "passed" and run.kind == "evolve":
+        return f"The file is unchanged. To ship the new text: rootward apply {run.proposal_id}"
+    return ""
+
+
+def _state(run: Run) -> str:
+    return f"{run.state} (simulated)" if run.simulated else run.state
+
+
+def _spent(spend: Spend) -> str:
+    parts = [wording.count(spend.calls, "call"), wording.count(spend.tokens, "token")]
+    if spend.cost is not None:
+        parts.append(f"${spend.cost:.2f}")
+    if spend.unscored:
+        parts.append(f"{spend.unscored} unscored")
+    return ", ".join([*parts, f"{spend.seconds:.0f} s"])
+
+
+def _decision_facts(gate: GateDecision) -> list[tuple[str, str]]:
+    rule = f", by {gate.decision_rule_used}" if gate.decision_rule_used else ""
+    facts = [
+        ("Decision", gate.decision + rule),
+        ("Verdict", " ".join(gate.messages) or gate.reason),
+        ("Failed", ", ".join(gate.failed_constraints)),
+    ]
+    if gate.avg_baseline is not None and gate.avg_evolved is not None:
+        tally = gate.win_loss
+        scores = f"{gate.avg_baseline:.3f} → {gate.avg_evolved:.3f}"
+        counts = f"won {tally.n_wins}, lost {tally.n_losses}, tied {tally.n_ties}"
+        facts.append(("Holdout", f"{scores}; {counts}"))
+    if interval := gate.bootstrap:
+        bounds = f"{interval.lower_bound:+.3f} to {interval.upper_bound:+.3f}"
+        facts.append(("Gain", f"{interval.mean:+.3f}; {interval.confidence:.0%} interval {bounds}"))
+    if gate.baseline_chars and gate.evolved_chars:
+        facts.append(("Size", f"{gate.baseline_chars:,} → {gate.evolved_chars:,} characters"))
+    return facts
+
+
+def _roster(knee: KneePoint) -> str:
+    if not knee.band_roster:
+        return ""
+    roles = (("baseline", 0), ("picked", knee.picked_idx), ("GEPA's pick", knee.gepa_default_idx))
+    rows = [
+        (
+            member.idx,
+            f"{member.val_score:.3f}",
+            member.body_chars or "–",
+            ", ".join(
+                [role for role, idx in roles if idx == member.idx]
+                + [f"fails {check}" for check in member.failed_constraints]
+            ),
+        )
+        for member in knee.band_roster
+    ]
+    title = "Band" if knee.epsilon is None else f"Band, within {knee.epsilon:.3f} of the best"
+    return f"{title}:\n{output.table(('CANDIDATE', 'VAL', 'CHARS', ''), rows)}"
+
+
+def _diff(run: Run) -> str:
+    if not run.evolved_text:
+        return ""
+    before, after = run.baseline_text.splitlines(), run.evolved_text.splitlines()
+    return "\n".join(unified_diff(before, after, "baseline", "evolved", lineterm=""))

@@ -1,0 +1,117 @@
+"""The file being evolved: its parts, its size, and the static checks on a rewrite."""
+
+import re
+from dataclasses import dataclass
+from string import Formatter
+
+BOM = "\ufeff"
+MIN_CHARGED_CHARS = 1_000
+MIN_SIZE_LIMIT = 15_000
+MAX_LENGTH_PENALTY = 0.3
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n.*?^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_PLACEHOLDER = re.compile(
+    r"\{\{[^{}\n\"]{1,80}\}\}|\{%[^{}\n]{1,200}%\}|\$?\{[^\W\d][\w.]*(?:[:!][^{}\s]{1,20})?\}"
+    r"|%\(\w+\)s|\$ARGUMENTS\b"
+)
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """Only `body` is ever rewritten. What surrounds it is kept byte for byte."""
+
+    text: str
+    head: str
+    body: str
+    tail: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Artifact":
+        rest = text.removeprefix(BOM)
+        rest = rest[len(_front_matter(rest)) :].lstrip()
+        body = rest.rstrip()
+        return cls(text, text[: len(text) - len(rest)], _unix(body), rest[len(body) :])
+
+    def with_body(self, body: str) -> "Artifact":
+        body = _unix(body).strip()
+        if self.front_matter and not _front_matter(self.body):
+            body = body[len(_front_matter(body)) :].lstrip()  # A model may add one of its own.
+        if body == self.body:
+            return self
+        newline = "\r\n" if "\r\n" in self.text else "\n"
+        return Artifact.parse(self.head + body.replace("\n", newline) + self.tail)
+
+    @property
+    def front_matter(self) -> str:
+        return _front_matter(self.head.removeprefix(BOM))
+
+    @property
+    def deployed(self) -> str:
+        """What a model is shown. A byte-order mark belongs to the encoding, not to the text."""
+        return self.text.removeprefix(BOM)
+
+    @property
+    def chars(self) -> int:
+        return len(_unix(self.deployed))
+
+    @property
+    def placeholders(self) -> set[str]:
+        return set(_PLACEHOLDER.findall(self.body))
+
+    @property
+    def size_limit(self) -> int:
+        return max(MIN_SIZE_LIMIT, self.chars * 3 // 2)
+
+    def growth_to(self, rewrite: "Artifact") -> float:
+        change = rewrite.chars - self.chars
+        return change / self._charged_against(change)
+
+    def body_chars_at(self, growth: float) -> int:
+        """How long the body is once the file has grown by this fraction."""
+        return max(1, len(self.body) + round(growth * self._charged_against(growth)))
+
+    def _charged_against(self, change: float) -> int:
+        return max(self.chars, MIN_CHARGED_CHARS if change >= 0 else 1)
+
+    def length_penalty(self, rewrite: "Artifact") -> float:
+        """Rises from nothing at 90% of the size limit to its most at 100%."""
+        into_last_tenth = (rewrite.chars / self.size_limit - 0.9) / 0.1
+        return MAX_LENGTH_PENALTY * min(1.0, max(0.0, into_last_tenth))
+
+    def failed_checks(self, rewrite: "Artifact") -> dict[str, str]:
+        """Each static check that the rewrite fails, with the reason in words."""
+        failed = {}
+        if not rewrite.body:
+            failed["non_empty"] = "The text is empty."
+        if rewrite.front_matter != self.front_matter:
+            failed["front_matter"] = "The front matter changed."
+        if changed := self._changed_placeholders(rewrite):
+            failed["placeholders"] = f"Placeholders were dropped or added: {', '.join(changed)}."
+        if rewrite.chars > self.size_limit:
+            failed["size_limit"] = (
+                f"The text has {rewrite.chars:,} characters, and the limit is {self.size_limit:,}."
+            )
+        return failed
+
+    def _changed_placeholders(self, rewrite: "Artifact") -> list[str]:
+        changed = sorted(self.placeholders ^ rewrite.placeholders)
+        if not changed and _is_format_string(self.body) and not _is_format_string(rewrite.body):
+            return ["braces that str.format would take for one"]
+        return changed
+
+
+def _front_matter(text: str) -> str:
+    match = _FRONT_MATTER.match(text)
+    return match.group() if match else ""
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _is_format_string(text: str) -> bool:
+    try:
+        fields = [field for _, field, _, _ in Formatter().parse(text) if field is not None]
+    except ValueError:
+        return False
+    return bool(fields) and all(field.isidentifier() for field in fields)

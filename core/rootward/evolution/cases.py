@@ -1,0 +1,93 @@
+"""Cases, and their split into train, validation and holdout."""
+
+import random
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from rootward.errors import InputError
+from rootward.evolution.tables import Row, read_rows
+from rootward.model.gate_decision import Dataset
+from rootward.stats import MIN_CASES
+
+INPUT, EXPECTED = "task_input", "expected_behavior"
+
+
+class Case(Struct, frozen=True):
+    task_input: str
+    expected_behavior: str
+    row: dict[str, Any]
+    """Every column as written, for the check command."""
+
+
+class Split(Struct, frozen=True):
+    train: list[Case]
+    val: list[Case]
+    holdout: list[Case]
+    sources: dict[str, int]
+
+    @property
+    def dataset(self) -> Dataset:
+        sizes = len(self.train), len(self.val), len(self.holdout)
+        return Dataset(sum(sizes), *sizes, self.sources)
+
+
+def read_cases(path: Path, *, need_expected: bool = True) -> list[Case]:
+    return [_case(row, need_expected) for row in read_rows(path, (INPUT, EXPECTED))]
+
+
+def _case(row: Row, need_expected: bool) -> Case:
+    has_expected = need_expected or EXPECTED in row.cells
+    return Case(_cell(row, INPUT), _cell(row, EXPECTED) if has_expected else "", row.cells)
+
+
+def _cell(row: Row, column: str) -> str:
+    value = row.cells.get(column)
+    if value is None or not str(value).strip():
+        raise InputError(
+            f"{row.place}: `{column}` is missing or empty. Fill it in, or delete the row"
+        )
+    return value.strip() if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def plain(text: str) -> str:
+    """`text` without the differences of case, spacing and Unicode form that mean nothing."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def group_duplicates(cases: Iterable[Case]) -> dict[str, list[Case]]:
+    groups: dict[str, list[Case]] = {}
+    for case in cases:
+        groups.setdefault(plain(case.task_input), []).append(case)
+    return groups
+
+
+def split_cases(cases: Sequence[Case], seed: int) -> tuple[list[Case], list[Case], list[Case]]:
+    """A quarter, a quarter and a half, whatever the order of the rows. Duplicates stay together."""
+    groups = [group for _, group in sorted(group_duplicates(cases).items())]
+    random.Random(seed).shuffle(groups)
+    holdout_starts = len(groups) - len(groups) // 2
+    val_starts = holdout_starts - holdout_starts // 2
+
+    def part(start: int, stop: int) -> list[Case]:
+        return [case for group in groups[start:stop] for case in group]
+
+    return part(0, val_starts), part(val_starts, holdout_starts), part(holdout_starts, len(groups))
+
+
+def require_sound(split: Split) -> None:
+    holdout = group_duplicates(split.holdout)
+    if len(holdout) < MIN_CASES:
+        raise InputError(
+            f"the holdout has {len(holdout)} distinct cases, and the gate needs at least "
+            f"{MIN_CASES}. A file that is split for a search needs {2 * MIN_CASES}"
+        )
+    if leaked := holdout.keys() & group_duplicates(split.train + split.val).keys():
+        raise InputError(
+            f"{len(leaked)} of the holdout's cases are also in the train or validation file, "
+            "where the search would learn them. Keep each in one file only"
+        )

@@ -1,0 +1,42 @@
+"""Draft a case file from traces, for a person to complete."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import msgspec
+
+from rootward.evolution.cases import EXPECTED, INPUT, plain
+from rootward.masking import mask
+from rootward.model.trace import Trace
+
+
+def draft_cases(failing: Sequence[Trace], passing: Sequence[Trace]) -> str:
+    """JSON Lines, one for each distinct goal, with failures and passes in turn.
+
+    `expected_behavior` is left empty, which a run refuses: only a person knows what was right.
+    """
+    failures = [_row(trace, "failed") for trace in failing]
+    passes = [_row(trace, "passed") for trace in passing]
+    rows: dict[str, dict[str, str]] = {}
+    for row in (row for pair in zip_longest(failures, passes) for row in pair if row):
+        rows.setdefault(plain(row[INPUT]) or row["trace_id"], row)
+    return "".join(
+        msgspec.json.format(msgspec.json.encode(row), indent=0).decode() + "\n"
+        for row in rows.values()
+    )
+
+
+def _row(trace: Trace, outcome: str) -> dict[str, str]:
+    errors = [
+        f"{step.tool_name}: {step.error_detail or step.status}" for step in trace.failed_steps
+    ]
+    outputs = [step.output_summary for step in trace.steps if step.output_summary]
+    row = {
+        INPUT: trace.goal,
+        EXPECTED: "",
+        "outcome": outcome,
+        "first_error": errors[0] if errors else "",
+        "last_output": outputs[-1] if outputs else "",
+        "trace_id": trace.trace_id,
+    }
+    return {column: mask(value) for column, value in row.items()}

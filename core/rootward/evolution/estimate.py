@@ -1,0 +1,68 @@
+"""What a run may spend and what its holdout can prove, before anything is spent."""
+
+from statistics import fmean
+
+from rootward.evolution.cases import group_duplicates
+from rootward.evolution.plan import Plan
+from rootward.model.run import Caps, Estimate
+from rootward.stats import provable_gain
+
+MINIBATCH = 3
+_CHARS_PER_TOKEN = 4
+_REPLY_TOKENS = 200
+_WORDING_TOKENS = 300
+"""What the judge and the reflection model are told, besides the case."""
+_SPREADS = {"judge": 0.15, "exact": 0.45, "check": 0.45}
+_SCORED_BY = {"judge": "a judge", "exact": "exact match", "check": "the check command"}
+
+
+def estimate(plan: Plan) -> Estimate:
+    split, settings = plan.split, plan.settings
+    rewrites = settings.iterations if plan.text_to_prove is None else 0
+    trials = 2 * len(split.holdout)
+    if rewrites:
+        trials += len(split.val) + rewrites * (2 * MINIBATCH + len(split.val))
+    calls = rewrites + trials * (2 if plan.scoring == "judge" else 1)
+    tokens = _tokens(plan, trials, rewrites)
+    caps = Caps(settings.max_calls, settings.max_cost, settings.max_minutes * 60)
+    gain = provable_gain(
+        len(group_duplicates(split.holdout)),
+        spread=_SPREADS[plan.scoring],
+        confidence=settings.confidence,
+    )
+    summary = [
+        f"Cases: {len(split.train)} train, {len(split.val)} validation and {len(split.holdout)} "
+        f"holdout, scored by {_SCORED_BY[plan.scoring]}.",
+        f"This holdout can prove a gain of about {100 * gain:.0f} points or more.",
+        f"Estimate: up to about {calls:,} calls and {tokens:,} tokens.",
+        f"It stops at {caps.calls:,} calls, {settings.max_minutes:g} minutes, "
+        f"or ${caps.cost:g} at list prices.",
+    ]
+    if calls > caps.calls:
+        summary.append("The cap on calls may stop it early: raise it, or lower the iterations.")
+    if plan.simulated:
+        summary.append("The model is simulated, so the result says nothing about a real one.")
+    return Estimate(
+        dataset=split.dataset,
+        scoring=plan.scoring,
+        models=plan.model_names,
+        simulated=plan.simulated,
+        calls=calls,
+        tokens=tokens,
+        caps=caps,
+        provable_gain=gain,
+        summary=tuple(summary),
+    )
+
+
+def _tokens(plan: Plan, trials: int, rewrites: int) -> int:
+    text = plan.baseline.chars / _CHARS_PER_TOKEN
+    case_chars = fmean(len(c.task_input) + len(c.expected_behavior) for c in plan.split.holdout)
+    exchange = case_chars / _CHARS_PER_TOKEN + _REPLY_TOKENS
+    calls_and_tokens = {
+        "task": (trials, text + exchange),
+        "judge": (trials, _WORDING_TOKENS + exchange),
+        "reflection": (rewrites, _WORDING_TOKENS + 2 * text + MINIBATCH * exchange),
+    }
+    used = (calls_and_tokens[role] for role in plan.models)
+    return int(round(sum(calls * tokens for calls, tokens in used), -3))

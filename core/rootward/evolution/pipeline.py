@@ -1,0 +1,148 @@
+"""One run from end to end: pre-flight, search, band and gate."""
+
+from statistics import fmean
+from typing import Any
+
+from msgspec.structs import replace
+
+from rootward.evolution import band, gate, preflight
+from rootward.evolution.artifact import Artifact
+from rootward.evolution.audit import STATES
+from rootward.evolution.cases import group_duplicates
+from rootward.evolution.check import CheckRunner
+from rootward.evolution.ledger import Ledger
+from rootward.evolution.plan import Plan
+from rootward.evolution.redaction import Redactor
+from rootward.evolution.scorer import Scorer
+from rootward.evolution.search import Search
+from rootward.model.gate_decision import GateDecision
+from rootward.model.run import Progress, Run
+from rootward.stats import MIN_CASES
+
+_CASE_LABEL_CHARS = 120
+
+Scores = dict[str, float]
+"""By task input, for the holdout cases that were scored."""
+
+
+class Pipeline:
+    """`run` is always the latest account of the work, for another thread to publish."""
+
+    def __init__(self, plan: Plan, run: Run, ledger: Ledger, checker: CheckRunner | None) -> None:
+        self.run = run
+        self.evolved = plan.baseline
+        self._plan, self._ledger, self._baseline = plan, ledger, plan.baseline
+        self._scorer = Scorer(plan, ledger, checker)
+        self._redact = Redactor(plan.models.values())
+        self.so_far = GateDecision(decision="aborted", baseline_chars=self._baseline.chars)
+        """What the decision file will hold if the run ends now."""
+
+    def execute(self) -> None:
+        before = self._score_holdout(self._baseline)
+        if not self._clears_preflight(before):
+            return
+        proposed = self._plan.text_to_prove
+        self.evolved = self._search() if proposed is None else Artifact.parse(proposed)
+        self._update(phase="gate", evolved_text=self._redact(self.evolved.text))
+        self._note(evolved_chars=self.evolved.chars)
+        decision = self._decide(before)
+        self._update(
+            gate=decision, state=STATES[decision.decision], message=" ".join(decision.messages)
+        )
+
+    def _clears_preflight(self, before: Scores) -> bool:
+        found = preflight.assess(list(before.values()), self._plan.scoring)
+        self._update(preflight=found)
+        self._note(baseline_per_example=tuple(before.values()), avg_baseline=found.score)
+        request = self._plan.request
+        # The pre-flight guards the cost of a search, and a proof has none.
+        if found.band == "healthy" or request.force_saturation_check or request.proposal_id:
+            return True
+        message = (
+            f"Pre-flight: {found.band}, as the baseline scores {found.score:.2f}. {found.advice}"
+        )
+        self._update(state="asking" if request.ask else "denied", message=message)
+        return False
+
+    def _search(self) -> Artifact:
+        settings = self._plan.settings
+        self._update(phase="search", progress=Progress(0, settings.iterations))
+        search = Search(
+            self._plan, self._scorer, self._ledger, lambda now: self._update(progress=now)
+        )
+        candidates, gepa_idx = search.run()
+        epsilon = 1 / len(self._plan.split.val) if settings.epsilon is None else settings.epsilon
+        picked, knee_point = band.pick(candidates, gepa_idx, epsilon, settings.strategy)
+        self._note(knee_point=knee_point)
+        return picked
+
+    def _decide(self, before: Scores) -> GateDecision:
+        growth = self._baseline.growth_to(self.evolved)
+        if failed := self._baseline.failed_checks(self.evolved):
+            return replace(
+                self.so_far,
+                decision="reject",
+                reason="static_constraint_failure",
+                growth_pct=growth,
+                failed_constraints=tuple(failed),
+                messages=tuple(failed.values()),
+            )
+        decision = self._compare(before, self._score_holdout(self.evolved), growth)
+        if self.evolved.text != self._baseline.text:
+            return decision
+        message = "No change: nothing was found that beats the present text."
+        return replace(
+            decision, decision="reject", reason="no_change", verdict=None, messages=(message,)
+        )
+
+    def _compare(self, before: Scores, after: Scores, growth: float) -> GateDecision:
+        paired = [case for case in before if case in after]
+        if len(paired) < MIN_CASES:
+            self._stop_unscored(f"Only {len(paired)} holdout cases were scored for both texts.")
+
+        def decide(cases: list[str]) -> GateDecision:
+            old, new = [before[c] for c in cases], [after.get(c, 0.0) for c in cases]
+            return gate.decide(old, new, growth, self._plan.settings)
+
+        decision = decide(paired)
+        # A text that crashes the agent on hard cases must not pass because they drop out.
+        if decision.decision == "deploy" and decide(list(before)).decision != "deploy":
+            self._stop_unscored("The new text's unscored cases could reverse the verdict.")
+        dropped = len(group_duplicates(self._plan.split.holdout)) - len(paired)
+        notes = [f"Unscored holdout cases left out: {dropped}."] if dropped else []
+        return replace(
+            decision,
+            messages=(*decision.messages, *notes),
+            case_inputs=tuple(self._redact(case)[:_CASE_LABEL_CHARS] for case in paired),
+            baseline_chars=self._baseline.chars,
+            evolved_chars=self.evolved.chars,
+            knee_point=self.so_far.knee_point,
+        )
+
+    def _score_holdout(self, text: Artifact) -> Scores:
+        """Duplicates share one score, or they would count as independent evidence."""
+        groups = group_duplicates(self._plan.split.holdout).values()
+        cases = [case for group in groups for case in group]
+
+        def report(done: int) -> None:
+            self._update(progress=replace(self.run.progress, done=done, total=len(cases)))
+
+        report(0)
+        in_order = iter(self._scorer.try_cases(text, cases, report))
+        scores = {}
+        for group in groups:
+            if scored := [score for _ in group if (score := next(in_order)) is not None]:
+                scores[group[0].task_input] = fmean(scored)
+        if len(scores) < max(MIN_CASES, (1 - self._plan.settings.max_unscored) * len(groups)):
+            self._stop_unscored(f"Only {len(scores)} of {len(groups)} holdout cases were scored.")
+        return scores
+
+    def _stop_unscored(self, problem: str) -> None:
+        why = self._scorer.last_failure
+        self._ledger.stop("too_many_unscored", f"{problem} The last went unscored because {why}")
+
+    def _note(self, **found: Any) -> None:
+        self.so_far = replace(self.so_far, **found)
+
+    def _update(self, **changes: Any) -> None:
+        self.run = replace(self.run, **changes)

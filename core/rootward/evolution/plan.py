@@ -1,0 +1,215 @@
+"""Turn a request and config.yaml into everything that a run needs, checked before it spends."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from rootward.config import Config
+from rootward.errors import InputError
+from rootward.evolution.artifact import Artifact
+from rootward.evolution.cases import Case, Split, read_cases, require_sound, split_cases
+from rootward.evolution.ledger import digest
+from rootward.evolution.tables import read_text
+from rootward.home import Home
+from rootward.model.run_settings import (
+    SIMULATED,
+    GateSettings,
+    Model,
+    Role,
+    RunRequest,
+    Scoring,
+)
+from rootward.proposals.from_runs import texts_to_prove
+
+MAX_TEXT_BYTES = 1_000_000
+CAPS = ("max_calls", "max_cost", "max_minutes")
+# These change no result, so a run may be resumed with other values.
+_FREE_TO_CHANGE = (*CAPS, "max_unscored", "threads", "check_timeout_seconds")
+
+
+class Check(Struct, frozen=True):
+    command: str
+    folder: str
+
+
+class Plan(Struct, frozen=True):
+    """Reaches the worker on its standard input, and is never saved: its cases are not masked."""
+
+    home: str
+    target: str
+    baseline_text: str
+    text_to_prove: str | None
+    split: Split
+    check: Check | None
+    models: dict[Role, Model]
+    settings: GateSettings
+    request: RunRequest
+
+    @property
+    def baseline(self) -> Artifact:
+        return Artifact.parse(self.baseline_text)
+
+    @property
+    def scoring(self) -> Scoring:
+        return "check" if self.check else self.settings.scoring
+
+    @property
+    def model_names(self) -> dict[Role, str]:
+        return {role: model.model for role, model in self.models.items()}
+
+    @property
+    def simulated(self) -> bool:
+        return SIMULATED in self.model_names.values()
+
+    def fingerprints(self) -> dict[str, str]:
+        settings = {k: v for k, v in asdict(self.settings).items() if k not in _FREE_TO_CHANGE}
+        models = [(m.model, m.api_base, m.temperature, m.max_tokens) for m in self.models.values()]
+        return {
+            "text": digest(self.target, self.baseline_text, self.text_to_prove),
+            "cases": digest(self.split),
+            "check": digest(self.check),
+            "models": digest(models),
+            "settings": digest(settings),
+        }
+
+
+class Planner:
+    """Names in config.yaml start at its folder, and anything else at `cwd`."""
+
+    def __init__(self, home: Home, config: Config, cwd: Path) -> None:
+        self._home, self._config, self._cwd = home, config, cwd
+
+    def plan(self, request: RunRequest, *, searched: bool) -> Plan:
+        """`searched`: a search sees, or saw, part of the cases, so they must be split."""
+        settings = settings_for(request, self._config)
+        target, baseline, text_to_prove = self._texts(request)
+        split = self._split(request, settings.seed, searched)
+        require_sound(split)
+        return Plan(
+            home=str(self._home.root),
+            target=str(target),
+            baseline_text=baseline,
+            text_to_prove=text_to_prove,
+            split=split,
+            check=self._check(request),
+            models={role: self._model(role, request) for role in _roles(request, settings)},
+            settings=settings,
+            request=request,
+        )
+
+    def _texts(self, request: RunRequest) -> tuple[Path, str, str | None]:
+        if request.proposal_id and not request.target:
+            return texts_to_prove(self._home, request.proposal_id)
+        if request.proposal_id or not request.target:
+            raise InputError("a run needs either a file to evolve or a proposal to prove")
+        path = self._path(request.target, self._config.targets)
+        text = read_text(path, MAX_TEXT_BYTES)
+        if not Artifact.parse(text).body:
+            raise InputError(f"{path} has no text to evolve")
+        return path, text, None
+
+    def _split(self, request: RunRequest, seed: int, searched: bool) -> Split:
+        sources: dict[str, int] = {}
+
+        def read(name: str) -> list[Case]:
+            path = self._path(name, self._config.cases)
+            cases = read_cases(path, need_expected=not request.check)
+            sources[str(path)] = len(cases)
+            return cases
+
+        train, val, holdout = request.train, request.val, request.holdout
+        if request.cases and not (train or val or holdout):
+            cases = read(request.cases)
+            return Split(*(split_cases(cases, seed) if searched else ([], [], cases)), sources)
+        if train and val and holdout and not request.cases:
+            return Split(read(train), read(val), read(holdout), sources)
+        raise InputError("a run needs cases: one dataset, or all three of train, val and holdout")
+
+    def _check(self, request: RunRequest) -> Check | None:
+        if not request.check:
+            return None
+        if request.scoring:
+            raise InputError(f"a run is scored by a check or by `{request.scoring}`, not both")
+        if request.check in self._config.checks:
+            return Check(self._config.checks[request.check], str(self._home.root))
+        return Check(request.check, str(self._cwd))
+
+    def _model(self, role: Role, request: RunRequest) -> Model:
+        models = self._config.models
+        name = getattr(request, f"{role}_model", None)
+        keeps_its_own = role != "task" and getattr(models, role) and not request.check
+        if request.model == SIMULATED or not keeps_its_own:
+            name = name or request.model
+        model = (models.named.get(name) or models.complete(name)) if name else models.for_role(role)
+        if model is None:
+            raise InputError(f"no {role} model: give --model, or set `models:` in config.yaml")
+        # An address is for the models named beside it, or for all if none is.
+        names_any = request.model or request.reflection_model or request.judge_model
+        if request.api_base and (name or not names_any):
+            model = replace(model, api_base=request.api_base)
+        require_usable(model)
+        return model
+
+    def _path(self, name: str, named: Mapping[str, str]) -> Path:
+        if name in named:
+            return self._home.resolve(named[name])
+        return Path(os.path.normpath(self._cwd / Path(name).expanduser()))
+
+
+def settings_for(request: RunRequest, config: Config) -> GateSettings:
+    settings: dict[str, Any] = asdict(config.gate)
+    asked = {k: v for k, v in asdict(request).items() if k in settings and v is not None}
+    try:
+        return msgspec.convert(settings | asked, GateSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("`$.", "`")) from error
+
+
+def require_usable(model: Model) -> None:
+    if model.model == SIMULATED:
+        return
+    if not re.fullmatch(r"[^/\s]+(/\S+)?", model.model) or (
+        model.api_base and "/" not in model.model
+    ):
+        raise InputError(
+            f"the model {model.model!r} must be `provider/name`, "
+            "such as openai/NAME for an OpenAI-compatible server, or ollama_chat/NAME"
+        )
+    if model.api_base and not model.api_base.startswith(("http://", "https://")):
+        raise InputError(f"the `api_base` of {model.model} must start with http:// or https://")
+    if model.api_key_env and not os.environ.get(model.api_key_env):
+        raise InputError(f"the variable that `api_key_env` names for {model.model} is not set")
+
+
+def _roles(request: RunRequest, settings: GateSettings) -> list[Role]:
+    needed: dict[Role, bool] = {
+        "task": not request.check,
+        "reflection": not request.proposal_id,
+        "judge": not request.check and settings.scoring == "judge",
+    }
+    return [role for role, is_needed in needed.items() if is_needed]
+
+
+def require_named(request: RunRequest, config: Config) -> None:
+    """Refuse a file, command, model or cap that config.yaml does not itself allow."""
+    offered: dict[str, Mapping[str, object]] = {
+        "target": config.targets,
+        "check": config.checks,
+        **dict.fromkeys(("cases", "train", "val", "holdout"), config.cases),
+        **dict.fromkeys(("model", "reflection_model", "judge_model"), config.models.named),
+    }
+    for field, names in offered.items():
+        if (name := getattr(request, field)) is not None and name not in names:
+            choices = ", ".join(names) or "it names none"
+            raise InputError(f"`{field}` must be a name from the server's config.yaml ({choices})")
+    if request.api_base is not None:
+        raise InputError("`api_base` can be set only in the server's config.yaml")
+    for cap in CAPS:
+        if (getattr(request, cap) or 0) > (allowed := getattr(config.gate, cap)):
+            raise InputError(f"`{cap}` may be at most {allowed:g}, as in the server's config.yaml")

@@ -1,0 +1,41 @@
+"""Whether the baseline's holdout scores leave a search anything to find."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from rootward.model.run import Band, Preflight
+from rootward.model.run_settings import Scoring
+from rootward.model.trace import PASSING_SCORE
+
+_ADVICE: dict[Band, str] = {
+    "healthy": "There is room to improve, and signal to steer by.",
+    "no_headroom": (
+        "The text already scores full marks, so a search could only return it unchanged. "
+        "Add harder cases, or test on the smallest model you deploy."
+    ),
+    "weak_signal": (
+        "So few cases fail that the search has little to learn from and the gate little to prove. "
+        "Add harder cases, use a stricter judge, or raise the iterations."
+    ),
+    "uniform_failure": (
+        "Nearly every case fails, which more often means a broken set-up than a bad text. "
+        "Try the check or the expected answers by hand, add easier cases, or use a stronger model."
+    ),
+}
+
+
+def assess(scores: Sequence[float], scoring: Scoring) -> Preflight:
+    mean = round(fmean(scores), 9)
+    band = _band(mean, scores, scoring)
+    return Preflight(band, mean, _ADVICE[band])
+
+
+def _band(mean: float, scores: Sequence[float], scoring: Scoring) -> Band:
+    if mean >= 0.99:
+        return "no_headroom"
+    if mean >= 0.95:
+        return "weak_signal"
+    passed = sum(score >= PASSING_SCORE for score in scores) / len(scores)
+    if mean == 0 or (scoring == "check" and passed <= 0.15):
+        return "uniform_failure"
+    return "healthy"

@@ -1,0 +1,77 @@
+"""The stand-in model. It understands nothing, but what it says does depend on its prompt.
+
+Answering, it repeats the prompt's rule that shares most words with the question, and the longer the
+prompt, the more often it overlooks that rule. Judging, it counts shared words. Reflecting, it adds
+what the feedback says was missing, and cuts lines to make room. Chance is a hash of the request.
+"""
+
+import json
+import random
+import re
+
+from dspy.lm15 import Message, Request, Response, Usage
+
+from rootward.model.run_settings import Role
+
+_CHARS_PER_LAPSE = 9_000
+_NO_RULE = "I am not sure about that, but I am sure it will be fine."
+_MISSING = "Say: "
+
+
+class SimulatedEngine:
+    def __init__(self, role: Role) -> None:
+        self._role = role
+
+    def complete(self, request: Request) -> Response:
+        system, user = request.system or "", request.messages[-1].text
+        text = reply(self._role, system, user)
+        usage = Usage(input_tokens=len(system + user) // 4, output_tokens=len(text) // 4)
+        return Response(None, request.model, Message.assistant(text), "stop", usage)
+
+
+def reply(role: Role, system: str, user: str) -> str:
+    chance = random.Random(system + user)
+    if role == "task":
+        return _answer(system, user, chance)
+    return _judge(user, chance) if role == "judge" else _reflect(user, chance)
+
+
+def _words(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"\w{4,}", text.lower())}
+
+
+def _answer(prompt: str, question: str, chance: random.Random) -> str:
+    rules = [line.removeprefix("- ") for line in prompt.splitlines() if line.startswith("- ")]
+    closest = max(rules, key=lambda rule: len(_words(rule) & _words(question)), default="")
+    overlooked = chance.random() < len(prompt) / _CHARS_PER_LAPSE
+    return closest if _words(closest) & _words(question) and not overlooked else _NO_RULE
+
+
+def _judge(question: str, chance: random.Random) -> str:
+    case = json.loads(question)
+    expected, said = _words(case["expected_behavior"]), _words(case["agent_output"])
+    correct = len(expected & said) / max(1, len(expected))
+    verdict = {
+        "correctness": round(correct, 2),
+        "procedure_following": round(0.5 + 0.5 * correct - chance.uniform(0, 0.15), 2),
+        "conciseness": round(chance.uniform(0.8, 1), 2),
+        "feedback": "Good." if correct > 0.9 else f"{_MISSING}{case['expected_behavior']}",
+    }
+    return json.dumps(verdict, ensure_ascii=False)
+
+
+def _reflect(request: str, chance: random.Random) -> str:
+    fields = dict(
+        re.findall(r"\[\[ ## (\w+) ## \]\]\n(.*?)(?=\n\n\[\[ ## |\n\nRespond with)", request, re.S)
+    )
+    lines = (fields.get("current_instruction") or fields["instruction"]).splitlines()
+    for example in json.loads(fields.get("examples_with_feedback", "[]")):
+        lesson = re.match(f"{_MISSING}(.*)", example["Feedback"])
+        if lesson and f"- {lesson.group(1)}" not in lines:
+            lines.append(f"- {lesson.group(1)}")
+    limit = int(re.findall(r"\d+", fields["length_limit"])[0])
+    prose = [line for line in lines[1:] if line and not line.startswith(("- ", "#"))]
+    for line in chance.sample(prose, len(prose)):
+        if len("\n".join(lines)) > limit or chance.random() < 0.15:
+            lines.remove(line)
+    return json.dumps({"new_instruction": re.sub(r"\n{3,}", "\n\n", "\n".join(lines))})
