@@ -24,6 +24,7 @@ from rootward.readers.values import (
     parse_time,
 )
 
+_SHORTEST_UNIQUE_ID = 24
 _MESSAGE_LISTS = ("messages", "conversation", "trajectory", "traj", "contents", "items", "history")
 
 
@@ -37,7 +38,7 @@ def read_transcript(record: Json) -> Trace:
     conversation = read_messages(_messages_in(fields))
     fields = fold_keys(as_object(fields.get("metadata"))) | fields
     return Trace(
-        trace_id=as_id(fields.get("traceid")) or content_id(record),
+        trace_id=as_id(fields.get("traceid")) or _own_id(fields) or content_id(record),
         session_id=as_id(first(fields, "sessionid", "conversationid", "threadid")),
         goal=as_text(fields.get("goal")) or conversation.request,
         success_score=parse_score(first(fields, "successscore", "score", "reward", "success")),
@@ -82,6 +83,12 @@ class LooseMessages:
             trace = read_transcript({"messages": self._messages})
             self._id = self._id or trace.trace_id
             yield replace(trace, trace_id=self._id)
+
+
+def _own_id(fields: Json) -> str:
+    """A short `id` is a row number, which the next file will use again."""
+    own = fields.get("id")
+    return own if isinstance(own, str) and len(own) >= _SHORTEST_UNIQUE_ID else ""
 
 
 def _messages_in(fields: Json) -> Any:

@@ -76,8 +76,9 @@ class Transcript:
     def _find_subagents(self) -> list[tuple[float, Path]]:
         if (path := self._path) is None or path.match(_SUBAGENT_FILES):
             return []
-        below = (path.parent / path.stem / "subagents").rglob(_SUBAGENT_FILES)
-        beside = (p for p in path.parent.glob(_SUBAGENT_FILES) if session_file_of(p) == path)
+        session = path.stem
+        below = (path.parent / session / "subagents").rglob(_SUBAGENT_FILES)
+        beside = (p for p in path.parent.glob(_SUBAGENT_FILES) if _opening(p)[0] == session)
         return sorted((_opening(file)[1], file) for file in (*below, *beside))
 
 

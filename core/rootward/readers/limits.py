@@ -8,6 +8,7 @@ from rootward.model.trace import MAX_STEPS
 
 MAX_RECORD_CHARS = 128 * 2**20
 MAX_NESTING = 100
+MAX_SKIPPED_IN_BODY = 10_000
 MAX_DURATION_MS = 10**15
 # Past the size of one record, gzip may unpack to at most this many times its own size.
 MAX_GZIP_RATIO = 500

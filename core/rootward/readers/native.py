@@ -1,22 +1,30 @@
 """Rootward's own trace format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from rootward.errors import InputError, TooLargeError
 from rootward.model.trace import MAX_STEPS, Skipped, Step, StepKind, StepStatus, Trace
-from rootward.readers.limits import MAX_DURATION_MS, TOO_DEEP, check_nesting, check_step_count
-from rootward.readers.splitting import Place, Record, Splitter
+from rootward.readers.limits import (
+    MAX_DURATION_MS,
+    MAX_SKIPPED_IN_BODY,
+    TOO_DEEP,
+    check_nesting,
+    check_step_count,
+)
+from rootward.readers.splitting import Piece, Record, Splitter
 from rootward.readers.values import (
     MAX_EPOCH_SECONDS,
     Json,
     as_id,
+    as_object,
     as_text,
     content_id,
     fold,
@@ -28,6 +36,7 @@ from rootward.readers.values import (
     unpack,
 )
 
+_Fields = dict[str, tuple[str, Callable[[Any], Any]]]
 _Name = Annotated[str, Meta(min_length=1)]
 _Seconds = Annotated[float, Meta(ge=0, lt=MAX_EPOCH_SECONDS)]
 _DURATION = Meta(ge=0, le=MAX_DURATION_MS)
@@ -53,7 +62,7 @@ class _CleanTrace(Trace, frozen=True, gc=False, forbid_unknown_fields=True):
 
 _decode_clean = msgspec.json.Decoder(_CleanTrace).decode
 _STEPS_AT = Trace.__struct_fields__.index("steps")
-_TELLING_KEYS = frozenset({"traceid", "steps", "goal", "successscore"})
+_TELLING_KEYS = frozenset({"steps", "goal", "successscore"})
 _STATUS_WORDS: dict[StepStatus, str] = {
     "success": "ok succeeded successful passed pass completed complete done",
     "error": "failed failure fail errored err exception",
@@ -69,18 +78,26 @@ def read_clean(line: str) -> Trace | None:
     """The trace on a line, if it is exactly as Rootward would write it."""
     try:
         clean = _decode_clean(line)
-        for step in clean.steps:
-            if step.metadata:
-                check_nesting(step.metadata)
+        steps = _plain_steps(clean.steps)
     except (msgspec.DecodeError, UnicodeError, RecursionError, TooLargeError):
         return None
     fields = list(astuple(clean))
-    fields[_STEPS_AT] = tuple([Step(*astuple(step)) for step in clean.steps])
+    fields[_STEPS_AT] = steps
     return Trace(*fields)
 
 
+def _plain_steps(steps: Sequence[_CleanStep]) -> tuple[Step, ...]:
+    for step in steps:
+        if step.metadata:
+            check_nesting(step.metadata)
+    return tuple([Step(*astuple(step)) for step in steps])
+
+
 def is_trace(record: Json) -> bool:
-    return not _TELLING_KEYS.isdisjoint(map(fold, record))
+    """Log lines carry a `trace_id` too, so that alone must not be lost among foreign keys."""
+    keys = set(map(fold, record))
+    mostly_ours = 2 * len(keys & _TRACE_FIELDS.keys()) >= len(keys)
+    return not _TELLING_KEYS.isdisjoint(keys) or ("traceid" in keys and mostly_ours)
 
 
 def read_trace(record: Json) -> Trace:
@@ -93,47 +110,48 @@ def read_trace(record: Json) -> Trace:
 
 def read_body(body: bytes) -> list[Trace | Skipped]:
     """A request's traces: one, an array, `{"traces": [...]}` or JSON Lines."""
-    splitter = Splitter("body", read_clean)
     results: list[Trace | Skipped] = []
+    skipped = 0
     understood = False
-    for piece in (*splitter.feed(body), *splitter.drain(final=True)):
-        if isinstance(piece, Record):
-            understood |= _holds_traces(piece.value)
-            results += _read_record(piece)
-        else:
-            understood |= isinstance(piece, Trace)
-            results.append(piece)
-    if not understood and body.strip() != b"[]":
-        reasons = (result.reason for result in results if isinstance(result, Skipped))
-        raise InputError(f"the body holds no native trace: {next(reasons, 'it is empty')}")
+    for piece in _pieces_in(body):
+        understood |= isinstance(piece, Trace) or _is_trace_record(piece)
+        results.append(_read_piece(piece))
+        skipped += isinstance(results[-1], Skipped)
+        if skipped > MAX_SKIPPED_IN_BODY:
+            raise TooLargeError(f"the body has over {MAX_SKIPPED_IN_BODY:,} unreadable records")
+    if not body.strip():
+        raise InputError("the body holds no native trace: it is empty")
+    if results and not understood and isinstance(results[0], Skipped):
+        raise InputError(f"the body holds no native trace: {results[0].reason}")
     return results
 
 
-def _holds_traces(value: Any) -> bool:
-    return isinstance(value, dict) and (is_trace(value) or isinstance(value.get("traces"), list))
+def _pieces_in(body: bytes) -> Iterator[Piece]:
+    splitter = Splitter("body", read_clean)
+    for piece in chain(splitter.feed(body), splitter.drain(final=True)):
+        match piece:
+            case Record(place, {"traces": list(items)}):
+                for number, item in enumerate(items, 1):
+                    yield Record(replace(place, item=number), item)
+            case _:
+                yield piece
 
 
-def _read_record(record: Record) -> Iterator[Trace | Skipped]:
-    place, value = record.place, record.value
-    if isinstance(value, dict) and isinstance(value.get("traces"), list):
-        for number, item in enumerate(value["traces"], 1):
-            yield _read_or_skip(item, Place(place.file, place.line, number))
-    else:
-        yield _read_or_skip(value, place)
+def _is_trace_record(piece: Piece) -> bool:
+    return isinstance(piece, Record) and is_trace(as_object(piece.value))
 
 
-def _read_or_skip(value: Any, place: Place) -> Trace | Skipped:
-    if not isinstance(value, dict) or not is_trace(value):
-        return place.skip("not a trace: it has no trace_id, goal or steps")
+def _read_piece(piece: Piece) -> Trace | Skipped:
+    if not isinstance(piece, Record):
+        return piece
+    if not _is_trace_record(piece):
+        return piece.place.skip("not a trace: it has no trace_id, goal or steps")
     try:
-        return read_trace(value)
+        return read_trace(piece.value)
     except InputError as error:
-        return place.skip(error)
+        return piece.place.skip(error)
     except RecursionError:
-        return place.skip(TOO_DEEP)
-
-
-_Fields = dict[str, tuple[str, Callable[[Any], Any]]]
+        return piece.place.skip(TOO_DEEP)
 
 
 def _read_fields(record: Json, known: _Fields) -> Json:
@@ -164,7 +182,10 @@ def _read_steps(value: Any) -> tuple[Step, ...]:
     if not isinstance(value, list):
         raise InputError("not a list")
     check_step_count(value)
-    return tuple(_read_step(step, number) for number, step in enumerate(value, 1))
+    try:
+        return _plain_steps(msgspec.convert(value, list[_CleanStep]))
+    except (msgspec.ValidationError, UnicodeError):
+        return tuple(_read_step(step, number) for number, step in enumerate(value, 1))
 
 
 def _read_step(record: Any, number: int) -> Step:

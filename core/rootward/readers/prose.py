@@ -30,8 +30,12 @@ def text_of(content: Any) -> str:
 
 def result_text(content: Any) -> str:
     """A tool's result: its text blocks if it has any, else its JSON."""
-    has_blocks = isinstance(content, list) and all("type" in as_object(item) for item in content)
+    has_blocks = isinstance(content, list) and all(map(_is_block, content))
     return (text_of(content) if has_blocks else "") or as_text(content)
+
+
+def _is_block(item: Any) -> bool:
+    return isinstance(item, dict) and ("type" in item or list(item) == ["text"])
 
 
 def request_in(payload: Any) -> str:

@@ -15,6 +15,7 @@ from msgspec import Struct
 from rootward.model.trace import Skipped, Trace
 from rootward.readers.limits import MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG
 
+_LONGEST_TOKEN = 16
 _GAP = re.compile(r"[\s,\ufeff]*")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -127,7 +128,7 @@ class Splitter:
         if text[start] not in "{[":
             return self._give_up("not a JSON object", re.compile("\n"))
         try:
-            value, end = _decode(text, start)
+            value, length = _decode_at(text, start)
         except json.JSONDecodeError as error:
             return self._wait_or_give_up(error, final)
         except RecursionError:
@@ -135,27 +136,27 @@ class Splitter:
         except ValueError:
             return self._give_up("a number has too many digits")
         place = self._next_place()
-        self._move_to(end)
-        if end - start > MAX_RECORD_CHARS:
+        self._move_to(start + length)
+        if length > MAX_RECORD_CHARS:
             return place.skip(TOO_LONG)
-        if not text.isascii() and _UNDECODED_BYTE.search(text, start, end):
+        if not text.isascii() and _UNDECODED_BYTE.search(text, start, self._at):
             return place.skip("not UTF-8 text; save the file as UTF-8")
         return Record(place, value)
 
     def _wait_or_give_up(self, error: json.JSONDecodeError, final: bool) -> Skipped | None:
-        unterminated = error.msg.startswith("Unterminated")
-        if not unterminated and self._text.find("\n", error.pos) >= 0:
+        if not _may_be_unfinished(error):
             return self._give_up(self._explain(error))
         if len(self._text) - self._at > MAX_RECORD_CHARS:
             return self._give_up(TOO_LONG)
         if not final:
             return None
-        ran_out = unterminated or error.pos >= len(self._text)
-        return self._give_up("not valid JSON: it is cut off" if ran_out else self._explain(error))
+        return self._give_up("not valid JSON: it is cut off")
 
     def _explain(self, error: json.JSONDecodeError) -> str:
-        line = self._line + self._text.count("\n", self._at, error.pos)
-        return f"not valid JSON: {error.msg.removesuffix(' at').lower()} at line {line}"
+        line = self._line + error.lineno - 1
+        cause = error.msg.removesuffix(" at").lower()
+        lost = "; the rest of that line is lost" if self._items is not None else ""
+        return f"not valid JSON: {cause} at line {line}{lost}"
 
     def _give_up(self, reason: str, resume: re.Pattern[str] | None = None) -> Skipped:
         """Skip to the next line that opens a record no deeper than this one."""
@@ -172,3 +173,24 @@ class Splitter:
     def _move_to(self, position: int) -> None:
         self._line += self._text.count("\n", self._at, position)
         self._at = position
+
+
+def _decode_at(text: str, start: int) -> tuple[Any, int]:
+    """The value at `start`, and its length.
+
+    A decoding error costs as much as all the text before it, so the parser gets a slice.
+    """
+    window = 2**13
+    while True:
+        try:
+            return _decode(text[start : start + window])
+        except json.JSONDecodeError as error:
+            if start + window >= len(text) or not _may_be_unfinished(error):
+                raise
+        window *= 16
+
+
+def _may_be_unfinished(error: json.JSONDecodeError) -> bool:
+    """Whether more text could mend it. Half a word or an escape fails a little before the end."""
+    rest = error.doc[error.pos : error.pos + _LONGEST_TOKEN]
+    return error.msg.startswith("Unterminated") or (len(rest) < _LONGEST_TOKEN and "\n" not in rest)

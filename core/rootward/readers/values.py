@@ -122,7 +122,7 @@ def parse_duration(value: Any) -> int | float:
 
 def elapsed_ms(start: float, end: float) -> float:
     """The time between two moments, or 0 if either is undated."""
-    return round((end - start) * 1000, 3) if 0 < start < end else 0
+    return round((end - start) * 1e6) / 1000 if 0 < start < end else 0
 
 
 def parse_time(value: Any) -> float:
@@ -163,8 +163,8 @@ def _parse_spelled_date(text: str) -> datetime:
         raise InputError(f"{quote(text)} is not a time; {advice}")
     year_first = text[:4].isdecimal()
     try:
-        one = parse(text, datetime(2000, 1, 1), tzinfos=_zone)
-        other = parse(text, datetime(2004, 3, 2), tzinfos=_zone, dayfirst=not year_first)
+        one = parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
+        other = parse(text, default=datetime(2004, 3, 2), tzinfos=_zone, dayfirst=not year_first)
         agree = one == other
     except (ValueError, ArithmeticError) as error:
         raise InputError(f"{quote(text)} is not a time; {advice}") from error

@@ -81,7 +81,7 @@ class Assembly:
         if not span.span_id:
             raise InputError("a span has no span id")
         step = to_step(span)
-        part = self.part(span.trace_id)
+        part = self._parts.get(span.trace_id) or self.part(span.trace_id)
         if len(part.steps) >= MAX_STEPS:
             raise InputError(TOO_MANY_STEPS)
         part.steps[step.step_id] = step

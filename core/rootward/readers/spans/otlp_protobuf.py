@@ -1,6 +1,6 @@
 """OTLP's protobuf encoding."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -47,11 +47,12 @@ def read_span(span: trace_pb2.Span, resource: Json) -> Span:
 
 
 def _hex(raw_id: bytes) -> str:
-    return raw_id.hex() if any(raw_id) else ""
+    return raw_id.hex() if raw_id.strip(b"\0") else ""
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> Json:
-    return {pair.key: (value := pair.value).string_value or _unwrap(value) for pair in pairs}
+def _attributes(pairs: Sequence[KeyValue]) -> Json:
+    # Slicing a repeated field is quicker than iterating over it.
+    return {pair.key: (value := pair.value).string_value or _unwrap(value) for pair in pairs[:]}
 
 
 def _unwrap(value: AnyValue) -> Any:

@@ -81,7 +81,7 @@ def _kind_of(span: Span) -> StepKind:
     declared = False
     for key in _KIND_KEYS:
         if key in attributes:
-            if kind := _KINDS.get(as_text(attributes[key]).strip('"').lower()):
+            if kind := _KINDS.get(str(attributes[key]).strip('"').lower()):
                 return kind
             declared = True
     if not declared and first(attributes, "tool.name", "gen_ai.tool.name"):
@@ -99,15 +99,15 @@ def _tool_name(span: Span) -> str:
 
 def _error_of(span: Span, kind: StepKind, result: Any) -> str:
     """Why the span failed. Empty if it did not fail."""
-    error_type = as_text(span.attributes.get("error.type"))
+    error_type = span.attributes.get("error.type")
     # Queues record their own cancellation as an exception, and leave the status unset.
     handled = span.status == OK or (span.status == UNSET and kind == "plumbing")
     raised = _exception_in(span) if span.events and not handled else ""
-    returned = reported_error(result)
-    flagged = first(span.attributes, "isError", "mcp.tool.is_error") in (True, "true")
+    returned = reported_error(result) if result else ""
+    flagged = span.attributes.get("isError") in (True, "true")
     if not (span.status == ERROR or error_type or raised or returned or flagged):
         return ""
-    return _explain(span, error_type, raised, returned or _complaint_in(result))
+    return _explain(span, as_text(error_type), raised, returned or _complaint_in(result))
 
 
 def _complaint_in(result: Any) -> str:
