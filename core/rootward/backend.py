@@ -96,7 +96,8 @@ class Backend(Protocol):
 
     def start_run(self, request: RunRequest) -> Run: ...
 
-    def runs(self) -> list[Run]: ...
+    def runs(self, limit: int | None = None, offset: int = 0) -> list[Run]:
+        """Newest first."""
 
     def run(self, run_id: str) -> Run: ...
 

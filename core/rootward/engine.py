@@ -199,8 +199,8 @@ class Engine:
     def start_run(self, request: RunRequest) -> Run:
         return self.run_manager.start(request)
 
-    def runs(self) -> list[Run]:
-        return self.run_manager.list()
+    def runs(self, limit: int | None = None, offset: int = 0) -> list[Run]:
+        return self.run_manager.list()[offset:][:limit]
 
     def run(self, run_id: str) -> Run:
         return self.run_manager.get(run_id)
