@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from threading import Thread
 
@@ -23,9 +24,18 @@ def serving(engine, port=0, tick_seconds=3):
 
 
 @contextmanager
-def serve_command(home):
+def serve_command(home, port=0):
     """`rootward serve` in a process of its own. Yields the process and the URL."""
-    command = [sys.executable, "-m", "rootward_console.cli", "serve", "--home", home, "--port", "0"]
+    command = [
+        sys.executable,
+        "-m",
+        "rootward_console.cli",
+        "serve",
+        "--home",
+        home,
+        "--port",
+        str(port),
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             first_line = process.stderr.readline()
@@ -34,3 +44,15 @@ def serve_command(home):
             yield process, url[0]
         finally:
             process.terminate()
+
+
+def bearer(token_file):
+    return {"Authorization": f"Bearer {token_file.read_text().strip()}"}
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result

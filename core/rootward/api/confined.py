@@ -1,6 +1,5 @@
 """The Engine as a request may use it: within what the server's own config.yaml names."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from msgspec.structs import asdict, replace
 from rootward.api.wire import MAX_PAGE
 from rootward.backend import first_traces
 from rootward.engine import Engine
-from rootward.errors import ConflictError, InputError, NotFoundError
+from rootward.errors import ConflictError, InputError
 from rootward.model.proposal import Action, Proposal, ProposalStatus
 from rootward.model.report import Overlay, TracePage, TraceQuery, TraceRow
 from rootward.model.run import Estimate, Run
@@ -85,17 +84,24 @@ class Confined:
         self._require_named(request)
         return self._engine.start_run(request)
 
-    def run(self, run_id: str) -> Run:
-        return self._engine.run(_plain(run_id))
-
     def answer_run(self, run_id: str, proceed: bool) -> Run:
-        return self._engine.answer_run(_plain(run_id), proceed)
-
-    def cancel_run(self, run_id: str) -> Run:
-        return self._engine.cancel_run(_plain(run_id))
+        return self._engine.answer_run(self._may_go_on(run_id) if proceed else run_id, proceed)
 
     def resume_run(self, run_id: str) -> Run:
-        return self._engine.resume_run(_plain(run_id))
+        return self._engine.resume_run(self._may_go_on(run_id))
+
+    def _may_go_on(self, run_id: str) -> str:
+        """The run's whole id. One begun on the server's machine may use any file or command."""
+        from rootward.evolution.folder import RunFolder  # Kept out of start-up.
+
+        run = self._engine.run(run_id)
+        try:
+            self._require_named(RunFolder(Path(run.folder)).origin().request)
+        except InputError as error:
+            raise ConflictError(
+                f"Run {run.run_id} can go on only from the server's machine. From here, {error}."
+            ) from error
+        return run.run_id
 
     def _require_named(self, request: RunRequest) -> None:
         self._engine.run_manager.require_named(request)
@@ -122,10 +128,3 @@ class Confined:
 
 def _remote(who: str) -> str:
     return f"{who or 'operator'} via API"
-
-
-def _plain(run_id: str) -> str:
-    """An id, and not the path of a run's folder."""
-    if not re.fullmatch(r"[\w-]{1,100}", run_id):
-        raise NotFoundError(f"No run has the id {run_id!r}.")
-    return run_id
