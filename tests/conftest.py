@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rootward.engine import Engine
+from tests.samples import Clock
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -23,3 +26,15 @@ def _own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("ROOTWARD_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("ROOTWARD_URL", raising=False)
     monkeypatch.delenv("ROOTWARD_TOKEN", raising=False)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def engine(tmp_path, clock):
+    engine = Engine(tmp_path / "home", clock)
+    yield engine
+    engine.close()

@@ -57,6 +57,7 @@ class ConfigFile:
 # These two read as well at the top of the file as inside `gepa:`.
 _ALSO_AT_TOP = ("auto_apply", "rollback_rule")
 _MAX_BYTES = 1_000_000
+_MAX_NESTING = 50
 
 
 def load_config(path: Path) -> Config:
@@ -82,6 +83,11 @@ def parse_yaml(content: bytes, name: str) -> dict[str, Any]:
     import yaml  # Slow to import, and most commands meet no YAML file.
 
     class Loader(yaml.SafeLoader):
+        def fetch_flow_collection_start(self, TokenClass: Any) -> None:  # noqa: N803
+            if self.flow_level >= _MAX_NESTING:
+                raise TooLargeError(f"{name} nests deeper than the limit of {_MAX_NESTING}")
+            super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
             seen = set()
             for key, _ in node.value:

@@ -96,7 +96,7 @@ class CycleRunner:
         )
 
     def _written_by_model(self, entries: list[Entry]) -> list[Entry]:
-        if not self.config.models.configured:
+        if not (model := self.config.models.for_role("reflection")):
             return entries
         from rootward.evolution.patch_writer import write_patch
 
@@ -108,7 +108,7 @@ class CycleRunner:
                     text = write_patch(
                         self.config.models, proposal.description, proposal.patch_after
                     )
-                    entry = entry.changed(patch_after=text, written_by="model")
+                    entry = entry.changed(patch_after=text, written_by=f"model {model.model}")
                 except RootwardError as error:
                     failure = error  # A model that is down is not waited for again.
             if proposal.optimization_type.is_text and failure:

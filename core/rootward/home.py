@@ -1,6 +1,7 @@
 """The folder that holds all state, readable by its owner only."""
 
 import getpass
+import glob
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +104,13 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear up after a `write_atomically` that was killed. None may be under way."""
+    path = path.resolve()
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink()
 
 
 def _copy_ownership(original: os.stat_result, draft: Path) -> None:

@@ -17,6 +17,7 @@ RECENT_TRACES = 2000
 _SPREAD_TRACES = 1000
 _FALSE_ALARMS = 0.05
 _GROWTHS_SHOWN = 5
+_NEW_BELOW = 0.03
 # A model or a version "changed" when its share of sessions rose by this much.
 _TAKEOVER = 0.25
 # The shift is placed only roughly, so an apply this many sessions away still coincides with it.
@@ -82,7 +83,8 @@ def _grown(store: Store, sides: Sides) -> list[Growth]:
                 *name,
                 rate_before=round(len(was) / len(before), 4),
                 rate_after=round(len(now) / len(after), 4),
-                new=not was,
+                # The shift is placed only roughly, so a few may fall just before it.
+                new=len(was) / len(before) < _NEW_BELOW * len(now) / len(after),
                 advice=advice_for(name.category, name.signature),
             )
             grown.append((harm, growth))

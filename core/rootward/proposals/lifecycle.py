@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rootward.config import ConfigFile
 from rootward.errors import ConflictError, InputError, RootwardError
-from rootward.home import Home, read_if_present, write_atomically
+from rootward.home import Home, read_if_present, remove_drafts, write_atomically
 from rootward.model.proposal import Action, AuditEntry, Proposal, ProposalStatus, Reload
 from rootward.proposals import patches, settings_file, verdicts
 from rootward.store import Store
@@ -179,7 +179,9 @@ class Lifecycle:
         """The file is the truth: an intent counts if the file shows it, and is dropped if not."""
         if not (intent := self._store.journal.intent()):
             return
-        entry, current = intent.entry, read_if_present(Path(intent.entry.proposal.path))
+        entry, path = intent.entry, Path(intent.entry.proposal.path)
+        remove_drafts(path)
+        current = read_if_present(path)
         applying = entry.proposal.status is _APPLIED
         with self._store.db.transaction():
             # The second test holds even if a person has edited the file since the kill.

@@ -18,7 +18,7 @@ def parse(text: str) -> Settings:
 
 
 def render(settings: Settings) -> str:
-    return "".join(f"{_flow(key)}: {_flow(value)}\n" for key, value in settings.items())
+    return "".join(f"{_key(key)}: {_flow(value)}\n" for key, value in settings.items())
 
 
 def present_values(text: str, keys: Iterable[str]) -> Settings:
@@ -59,9 +59,15 @@ def _lines_of(text: str, key: str) -> slice | None:
     return None
 
 
-def _flow(value: Any) -> str:
+def _key(key: str) -> str:
+    return _flow(key, style=None if key.isprintable() else '"')
+
+
+def _flow(value: Any, style: str | None = None) -> str:
     import yaml
 
     # Inside a list, a scalar is written without the marker that ends a document.
-    listed = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=10**6)
+    listed = yaml.safe_dump(
+        [value], default_style=style, default_flow_style=True, sort_keys=False, width=10**6
+    )
     return listed.strip()[1:-1]

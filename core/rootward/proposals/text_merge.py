@@ -53,7 +53,8 @@ def merge(base: str, current: str, wanted: str) -> str:
         clashes = [edit for edit in theirs if edit.clashes_with(hunk)]
         if [_bare_hunk(edit) for edit in clashes] == [_bare_hunk(hunk)]:
             continue  # The person has made this very change.
-        shift = sum(len(e.lines) - (e.stop - e.start) for e in theirs if e.stop <= hunk.start)
+        above = [edit for edit in theirs if edit.stop <= hunk.start and edit not in clashes]
+        shift = sum(len(edit.lines) - (edit.stop - edit.start) for edit in above)
         if clashes:
             line = max(hunk.start, clashes[0].start) + shift + 1
             raise ConflictError(f"it was edited near line {line}, where the patch is")

@@ -45,6 +45,6 @@ def key_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Hashable | None:
         return None
 
 
-def _exact(value: Any) -> Hashable:
+def _exact(value: Any) -> object:
     hashable = isinstance(value, Hashable) and not isinstance(value, tuple)
     return (type(value), value) if hashable else pickle.dumps(value)

@@ -20,7 +20,8 @@ def carry_scope_into_threads() -> None:
     """Wrap `Thread.start` and `ThreadPoolExecutor.submit`, once. No other context is carried."""
     from concurrent.futures import ThreadPoolExecutor
 
-    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+    start = threading.Thread.start
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
     @wraps(start)
     def start_in_scope(thread: threading.Thread) -> None:
@@ -32,7 +33,7 @@ def carry_scope_into_threads() -> None:
     def submit_in_scope(pool: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return submit(pool, _in_this_scope(work), *args, **kwargs)
 
-    threading.Thread.start = start_in_scope  # type: ignore[assignment]
+    threading.Thread.start = start_in_scope  # type: ignore[assignment,method-assign]
     ThreadPoolExecutor.submit = submit_in_scope  # type: ignore[method-assign,assignment]
 
 

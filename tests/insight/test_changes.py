@@ -1,0 +1,72 @@
+from random import Random
+
+from tests.samples import (
+    DAY,
+    START,
+    call,
+    failing,
+    failure,
+    mixed,
+    passing,
+    propose,
+    timeout,
+    trace,
+)
+
+
+def sessions(seed, number, incident_from, **during):
+    """80% succeed, and an old, common error does no harm. The incident costs 15 points."""
+    random = Random(seed)
+    for n in range(number):
+        steps = [failure("menu", "invalid JSON")] * (random.random() < 0.3) + [call("reply")]
+        succeeded = random.random() < 0.8
+        if n >= incident_from and random.random() < 0.15 / 0.8:
+            steps, succeeded = [failure("pay", "503 Service Unavailable")], False
+        fields = during if n >= incident_from else {}
+        yield trace(*steps, score=float(succeeded), created_at=START - number + n, **fields)
+
+
+def test_the_finding_behind_a_drop_comes_first_though_it_ranks_second(engine):
+    engine.ingest(list(sessions(0, 1000, 500, model_used="v2")))
+    status = engine.status()
+    change = status.change
+    assert status.top_issues[0].tool_name == "menu"
+    assert [(grown.tool_name, grown.new) for grown in change.grew] == [("pay", True)]
+    assert "outage" in change.grew[0].advice
+    assert -22 <= change.points <= -10 and abs(change.at - (START - 500)) < 80
+    assert change.also_changed == ("model is now v2",)
+
+
+def test_the_order_of_a_file_does_not_matter(engine):
+    engine.ingest(list(sessions(0, 1000, 500))[::-1])
+    assert engine.status().change.points < 0
+
+
+def test_steady_traffic_shows_no_change(engine):
+    engine.ingest(list(sessions(0, 1000, 1000)))
+    assert engine.status().change is None
+
+
+def test_a_shift_long_before_the_newest_traces_is_found(engine):
+    engine.ingest(list(sessions(0, 8000, 4000)))
+    assert engine.overview().change.grew[0].tool_name == "pay"
+
+
+def test_scores_that_have_not_come_yet_are_no_shift(engine):
+    engine.ingest(mixed(passing(200), failing(200)) + [trace(call("a")) for _ in range(200)])
+    assert engine.status().change is None
+
+
+def test_an_apply_at_the_shift_is_named(engine):
+    [proposal] = propose(engine, timeout())
+    engine.apply(proposal.proposal_id)
+    engine.ingest(failing(60))
+    assert engine.status().change.also_changed == (f"{proposal.proposal_id} was applied",)
+
+
+def test_the_trend_compares_today_with_yesterday(engine, clock):
+    engine.ingest(mixed(passing(5), failing(5)))
+    clock.advance(1.5 * DAY)
+    engine.ingest(mixed(passing(8), failing(2)))
+    status = engine.status()
+    assert (status.recent_success_rate, status.improvement_trend) == (0.8, 0.3)

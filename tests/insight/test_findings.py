@@ -1,0 +1,117 @@
+from random import Random
+
+import pytest
+
+from rootward.backend import first_traces
+from rootward.model.report import TraceQuery
+from rootward.readers.files import Reading
+from tests.samples import call, configure, failing, failure, mixed, passing, timeout, trace
+
+
+def test_the_worked_example(engine):
+    slow = failure("web_search", "timed out", status="timeout", step_id="1")
+    after = failure("formulate_response", "no input", step_id="2", parent_id="1")
+    engine.ingest([trace(slow), trace(slow, after), trace(slow), trace(call("web_search"))])
+    [finding] = engine.findings()
+    assert (finding.failure_category, finding.tool_name, finding.count) == (
+        "timeout",
+        "web_search",
+        3,
+    )
+    assert round(finding.avg_confidence, 2) == 0.83
+    assert finding.priority == pytest.approx(2.5)
+
+
+def test_findings_rank_by_priority_and_name_their_newest_traces(engine):
+    timeouts = failing(30, timeout())
+    engine.ingest(mixed(timeouts, failing(5, failure("pay", "403 Forbidden"))))
+    first, second = engine.findings()
+    assert (first.tool_name, second.tool_name) == ("search", "pay")
+    assert list(first.trace_ids) == [t.trace_id for t in timeouts[::-1][:20]]
+    assert engine.findings(limit=1, offset=1) == [second] == [engine.finding(second.finding_id)]
+
+
+def test_impact_is_measured_against_traces_without_the_cause(engine):
+    recovered = passing(50, failure("menu", "invalid JSON"), call("search"))
+    engine.ingest(mixed(failing(100, timeout()), recovered, passing(670), failing(180)))
+    harmful, harmless = engine.findings()
+    assert harmful.estimated_impact == pytest.approx(0.1 * (1 - 0.2))
+    assert harmful.impact_low < harmful.estimated_impact < harmful.impact_high
+    assert (harmless.estimated_impact, harmless.impact_high) == (0, 0)
+    assert engine.overview().explained_share == pytest.approx(100 / 280)
+
+
+def test_stored_traces_follow_a_change_of_rules(engine):
+    engine.ingest(failing(3, failure("stock", "warehouse 12 is closed")))
+    assert engine.findings()[0].failure_category != "timeout"
+    configure(engine, "rules: [{match: 'warehouse .* closed', category: timeout}]")
+    assert [(f.failure_category, f.count) for f in engine.findings()] == [("timeout", 3)]
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("503 Service Unavailable", "outage"),
+        ("You exceeded your current quota", "quota"),
+        ("401 Unauthorized: the token has expired", "Credentials"),
+    ],
+)
+def test_a_cause_outside_the_agent_says_that_no_prompt_will_fix_it(engine, error, cause):
+    engine.ingest(failing(3, failure("pay", error)))
+    advice = engine.findings()[0].advice
+    assert cause in advice and "A prompt will not fix it" in advice
+
+
+def traffic(seed, lifted_rate=0.2):
+    random = Random(seed)
+    for _ in range(1500):
+        tools = random.sample([f"tool_{n}" for n in range(12)], random.randint(2, 5))
+        if risky := random.random() < 0.1:
+            tools.insert(random.randrange(len(tools)), "risky")
+        failed = random.random() < (lifted_rate if risky else 0.2)
+        steps = [call(tool, output_summary="ok") for tool in tools]
+        yield trace(*steps, score=float(not failed), model_used=random.choice("xy"))
+
+
+def test_a_tool_that_lifts_silent_failures_ranks_first(engine):
+    engine.ingest(list(traffic(1, lifted_rate=0.6)))
+    first = engine.findings()[0]
+    assert (first.kind, first.tool_name) == ("pattern", "risky")
+    assert first.failure_rate_with == pytest.approx(0.6, abs=0.1)
+    assert first.failure_rate_without == pytest.approx(0.2, abs=0.05)
+    assert "association" in first.advice
+    evidence = first_traces(engine, TraceQuery(finding=first.finding_id, limit=500))
+    assert len(evidence) == first.count
+    assert all("risky" in row.tool_sequence and not row.succeeded for row in evidence)
+
+
+def test_traffic_with_no_pattern_rarely_shows_one(engine, clock):
+    showing = 0
+    for seed in range(20):
+        clock.advance(1)
+        engine.store.writer.delete_old_traces(clock())
+        engine.ingest(list(traffic(seed)))
+        showing += bool(engine.findings())
+    assert showing <= 2
+
+
+def test_repeats_of_one_session_are_no_pattern(engine):
+    engine.ingest(mixed(passing(160), failing(40), failing(60, call("odd"), session_id="one")))
+    assert engine.findings() == []
+
+
+def test_a_loud_failure_is_not_told_again_as_a_pattern(engine):
+    engine.ingest(mixed(passing(200), passing(20, call("pay")), failing(40, timeout("pay"))))
+    assert [finding.kind for finding in engine.findings()] == ["root_cause"]
+
+
+def test_the_airline_traces(engine, shared_data):
+    engine.ingest(list(Reading([str(shared_data / "traces/tau-bench/gpt-4o-airline.even.json")])))
+    found = [finding for finding in engine.findings() if finding.tool_name == "book_reservation"]
+    assert [(f.count, f.failure_rate_with) for f in found if f.kind == "pattern"] == [(14, 1)]
+    [payment] = [f for f in found if "payment amount does not add up" in f.error_signature]
+    engine.cycle()
+    [proposal] = [p for p in engine.proposals() if p.finding_id == payment.finding_id]
+    assert (
+        "`book_reservation`" in proposal.patch_after and "`payment_methods`" in proposal.patch_after
+    )
