@@ -1,6 +1,6 @@
 """Diagnose one trace: its outcome and its root causes."""
 
-import hashlib
+import zlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -32,7 +32,7 @@ class Diagnoser:
     def __init__(self, rules: Sequence[ErrorRule] = ()) -> None:
         self._errors = ErrorReader(rules)
         described = f"{_REVISION} {self._errors.describe_rules()}"
-        self.fingerprint = hashlib.sha256(described.encode()).hexdigest()[:16]
+        self.fingerprint = f"{zlib.crc32(described.encode()):08x}"
         """Differs whenever the same trace could get another diagnosis."""
 
     def diagnose(self, trace: Trace) -> Diagnosis:

@@ -24,7 +24,7 @@ TERMS = {
     "|bytes|dtype|type|shape|dimension|axis|length|size|date|url|uri|uuid)s?",
     "<language>": "(sql|query|regex|regexp|regular expression|pattern|expression|selector|xpath"
     "|x path|template|jsonpath|json path|jmespath|graph ?ql|cron|code"
-    "|uri|url|date|time|number|address|version)",
+    "|uri|url|date|time|number|address|version|int|integer|float|duration|timestamp|string x0)",
     "<output>": "(the )?(llm |model |tool |server )?(output|response|reply|document|completion)",
     "<program>": "(tool|command|module|model|package|plugin|executable|binary|program|driver"
     "|deployment|service|engine|library)",
@@ -50,7 +50,7 @@ _PLAIN = (
         request limit (exceeded|reached) | too (quickly|fast|frequently|often) | request rate
         (requests|tokens|calls) per (second|min|minute|hour|day) | credit balance
         server (is )?busy | (insufficient|out of) credits? | max number of clients
-        connection slots
+        connection slots | used up | resets (at|in) | allowance | (calls|requests) (a|per|/) \w+
     """),
     (Category.PERMISSION_DENIED, """
         (content|usage|security|safety|access|management) (policy|policies|filter|system)
@@ -64,8 +64,9 @@ _PLAIN = (
     """),
     (Category.TOOL_UNAVAILABLE, """
         <program>:? (x0 |named x0 )?(is |was |does )?<absent> | no (module|tool) named
-        (unknown|no such|unregistered) (tool|model|command) | connection refused | econnrefused
-        not found error … model: | circuit (breaker )?(is |still )?open
+        (unknown|no such|unregistered) (tool|model) | connection refused | econnrefused
+        not found error … model: | not found for api version | circuit (breaker )?(is |still )?open
+        <program> ~ (decommissioned|retired|discontinued|deprecated)
     """),
 )  # fmt: skip
 
@@ -82,6 +83,7 @@ _SPECIFIC = (
     (Category.TIMEOUT, """
         timed?[ -]?out | timeouts | e(socket)?timedout | deadline exceeded | time limit
         took too long | (max|maximum) (statement )?(execution|run) ?time
+        (gave up|giving up|stopped) waiting | still running after | (took|ran) (more|longer) than
         (did not|didn't) (respond|finish|complete) (with)?in | (exceeded|longer than) 0 s
         no (response|reply|answer) (within|after)
     """),
@@ -99,13 +101,15 @@ _SPECIFIC = (
         only ~ (admins?|administrators?|owners?|managers?|members|root) | (not have|no) access
         (not allowed|not permitted) to | (admin|administrator|root) (rights|access|role) | mfa
         import (of|from) ~ not allowed | account ~ (suspended|disabled|inactive|locked)
-        guardrails?
+        guardrails? | (role|plan|account|key|token) (does not|doesn't) (allow|permit|grant)
+        (log|sign) ?in (first|again|to) | must be (logged|signed) in | not (entitled|granted)
     """),
     (Category.TOOL_UNAVAILABLE, r"""
         (module not found|import|class not found|no class def found) (error|exception)
         <cannot> (find|load|locate|resolve) ~ (<program>|main class) | no (such|suitable) <program>
-        <cannot> (connect|reach|establish|resolve (host|hostname|address)) | can't locate x0 in
-        connect(ion)? (reset|closed|aborted|lost|terminated) | ssl ?error | handshake
+        <cannot> (connect|reach|be reached|establish|resolve (host|hostname|address))
+        can't locate x0 in
+        connect(ion)? (reset|closed|aborted|lost|terminated|broken|dropped) | ssl ?error | handshake
         (closed|lost) (the )?connection | connection is closed | unreachable | no route to host
         e(connreset|notfound|hostunreach|netunreach|pipe|ai again) | broken pipe | hang up
         getaddrinfo | name resolution | name or service not known | (unknown|no such) host
@@ -115,10 +119,11 @@ _SPECIFIC = (
         not (responding|reachable|ready|healthy|connected) | unhealthy | outage
         (server|service) down | no (healthy|available) (upstream|server|node|host|broker|endpoint)s?
         max retries | unimplemented | not implemented | (^|: |0 )method not found
+        (^|error: )unknown (sub)?command | incomplete read | out of service
         no matching distribution | satisfies the requirement | spawn \S+ enoent
         is not recognized as | not a (valid tool|git command) | cannot run program | cannot import
         shared (object|libraries) | (optional|missing) dependency | not installed | bad interpreter
-        ^(x0|sh|bash|dash|zsh): .*: not found | ^env: .*no such file
+        ^(x0|sh|bash|dash|zsh): .*: not found | ^(env|xargs|nohup|sudo): .*no such file
     """),
     # Code and queries are arguments, though a parser is what rejects them.
     (Category.BAD_PARAMETERS, """
@@ -128,6 +133,9 @@ _SPECIFIC = (
         (parse|syntax) error … near | near end of line | incomplete input
         (invalid|malformed|bad|parse|parsing) <language> | invalid (input )?syntax | compile error
         syntax error[:,]? (at or )?near | near x0: syntax | syntax error at end
+        no function matches | nothing to repeat | multiple repeat | bad escape
+        ^type error: .* has no
+        match (input|format) | ^invalid (schema|url) | ^sed: .*expression | schema ~ error
         (indentation|tab|pattern|sympify) error | ^syntax error: unexpected eof
     """),
     (Category.PARSE_ERROR, r"""
@@ -139,16 +147,19 @@ _SPECIFIC = (
         not well-formed | mismatched tag | tag mismatch | junk after | extra data | premature end
         expecting (value|property name|x0 delimiter) | unterminated string starting
         incorrect (padding|header check) | magic (number|bytes|header) | corrupt(ed)?
-        not a (database|zipfile) | file format not recognized | does not look like | byte sequence
+        not a (database|zipfile) | does not look like | byte sequence
         invalid (load key|record) | ran out of input | no columns to parse | no section headers
         (eof|end of \w+) while parsing | (parse|parsing|invalid|malformed|unparseable) <output>
         <cannot> (load|read|open|parse) ~ <format> (file|data|document|archive|stream)
         (zip|tar|image|pdf|stream|lzma|zlib) (error|exception) | while (scanning|constructing)
         (invalid|corrupt|unknown|unsupported) ~ (data stream|file type|file format) | decoder
-        (input|multibyte) sequence | (more|fewer) fields than | is not an? \S+ file
+        (input|multibyte) sequence | format not recogni[sz]ed | encoded data | non-hexadecimal
+        (more|fewer) fields than | file format
+        is not an? \S+ file | empty (file|document) | (file|document) is empty | object or value
         file signature | <framing> (signature )?not found
         syntax error in <output> | ^syntax error$ | ^<format>: invalid input
     """),
+    (Category.BAD_PARAMETERS, "^value error: invalid"),
     (Category.MISSING_CONTEXT, r"""
         no such | not found | (does not|doesn't|do not|did not) exist | already
         e(noent|exist|isdir|notdir|notempty) | (key|index|lookup|attribute|name|reference) error
@@ -163,7 +174,7 @@ _SPECIFIC = (
         no (\w+ ){1,2}(was |were )?(found|named|matches|matching) | no rule to make
         did not match any | not in (list|index|the) | properties of (undefined|null) | null pointer
         out of stock | sold out | not been read | precondition | missing context | not resolve
-        unbound variable | is not a function | not \w+ed yet
+        no configured | unbound variable | is not a function | not \w+ed yet
     """),
     (Category.BAD_PARAMETERS, r"""
         (must|should) specify | <argument> | validation | bad request | unprocessable
@@ -171,6 +182,7 @@ _SPECIFIC = (
         (must|should) (be|have|not|contain|match|start|provide|appear) | not (a )?valid
         (is|are) (a )?required | required (property|field|key) | field required
         too (long|large|big|short|small|many values|few) | (greater|less|longer|shorter) than
+        (cannot|can't|may not) be (empty|blank|null|negative|zero|in the past|before|after)
         not (one of|of type) | (wrong|incorrect) (number|type|format) | not[ -]null
         <cannot> (convert|cast|coerce) | check constraint | number format
         (unknown|unrecognized) (\w+ )?(format|type|operator|field)
@@ -182,8 +194,8 @@ _LOOSE = (
     (Category.WRONG_TOOL_CHOICE, "(wrong|incorrect|inappropriate) tool"),
     (Category.CASCADE_FAILURE, "(previous|earlier|parent|upstream) (step|task) ~ failed"),
     (Category.PERMISSION_DENIED, """
-        denied | blocked | ownership | credentials? | not permitted | policy | exit126
-        (invalid|missing) token$
+        denied | blocked | restricted | ownership | credentials? | not permitted | policy
+        exit126 | (invalid|missing) token$
     """),
     (Category.TIMEOUT, "deadline"),
     (Category.RATE_LIMITED, "too many | limit (exceeded|reached) | retry after"),
@@ -197,7 +209,7 @@ _LOOSE = (
         json | yaml | xml | pars(e|er|ed|ing) | decod(e|ed|ing) | syntax | truncated | unpack
         unexpected (token|character|end|eof) | deseriali\w+ | decompress\w* | unreadable | garbled
         <fault> … (<format>|<framing>) | (<format>|<framing>) … <fault>
-        file does not start with
+        file does not start with | <cannot> (read|load) ~ (key|certificate|image) | unexpected x0
         (invalid|bad|unsupported|unknown|unrecognized) (file|data|file format|stream)(:|$| found)
     """),
     (Category.HALLUCINATION, r"""
@@ -212,6 +224,7 @@ _LOOSE = (
         unsupported | not supported | expected | unknown [^e]\w+ | unrecogni[sz]ed | bad
         not allowed | mismatch(ed)? | exceeds | by zero | must | should | requires | specif(y|ied)
         at (least|most) | (can|may) only | only \w+ (is|are) | supplied | inconsistent | ambiguous
+        is (before|after|empty|negative) | no (text|query|input data)
         incompatible | an instance of | usage | (wrong|incorrect) (<type>|value|kind|input)
         (programming|data|shape|schema|usage|conversion|cast|syntax) (error|exception)
     """),

@@ -23,6 +23,7 @@ _NOISE = Pattern(
 _EXIT_LINE = Pattern(
     r"(?i)(?:error: )?(?:exit code|exit status|(?:command|process) exited)\D{0,12}\d+\W*$"
 )
+_PROGRAM_SPEAKS = Pattern(r"[a-z][\w-]{1,20}: \S+ \S")
 _ALARM = Pattern(
     r"(?i)error\b|exception\b|\b(?:err!|fatal|panic|fail(?:ed|ure)?\b|cannot|can't|could ?n[o']t"
     r"|unable|denied|invalid|not (?:found|in|an?)|no such"
@@ -76,6 +77,8 @@ def _meaningful(text: str) -> list[str]:
 
 def _first_alarm(lines: list[str]) -> int:
     """Where the complaint starts. Output that has none is judged by its end, if it is long."""
+    if 0 < len(lines) <= MAX_LINES and _PROGRAM_SPEAKS.re.match(lines[0]):
+        return 0
     for position, line in enumerate(lines):
         if _ALARM.re.search(line):
             return position

@@ -16,6 +16,7 @@ _THING = any_of(
     " worksheet group script template plugin ticket document record reservation flight organization"
     " element constraint scheme protocol dialect driver operator sequence entity label locale"
     " requirement workspace team member contact event calendar ticker sku device process session"
+    " profile"
 )
 # Words that carry on the sentence, so are never a name.
 _PROSE = any_of(
@@ -44,11 +45,13 @@ _POSITION = r"(?:line|col(?:umn)?|char(?:acter)?|position|offset|row):? 0"
 
 # A line that only announces the next.
 _PREAMBLE = Pattern(
-    r"(?i)(?::|failed\.?(?: \(.*\))?|error occurred|^\W*\w*error\W*|^\S+|^Command failed.*"
-    r"|while (?:scanning|parsing|constructing) [\w ]+|\(\d+\))$"
+    r"(?i)(?:(?<!line 0):|failed\.?(?: \(.*\))?|error occurred|^\W*\w*error\W*|^\S+"
+    r"|^Command failed.*|while (?:scanning|parsing|constructing) [\w ]+|\(\d+\))$"
 )
 _SENTENCE_END = Pattern(r"(?<=[\w)])(?<!\(x0)[.!?;]\s")
-_SAYS_NOTHING = Pattern(r"(?i)(?:failed|error|occurred|wrong|request|exception|[45]\d\d)\W*$")
+_SAYS_NOTHING = Pattern(
+    r"(?i)(?:failed|error|occurred|wrong|request|exception|[45]\d\d|code:? \d+|(?-i:[A-Z_]{8}))\W*$"
+)
 _MISSING_ARGUMENT = Pattern(
     r"(?i)\bmissing (?:0 )?(?:required )?(?:positional |keyword-only )?"
     r"(argument|parameter):? '([\w-]{1,64})'"
@@ -56,6 +59,7 @@ _MISSING_ARGUMENT = Pattern(
 
 _TRIMMINGS = Rewrites(
     (r" :(?= )", ":"),
+    (rf"\b({_THING}) \([\w-]+\)", r"\1 x0"),
     (r"(?i)^(?:(?:error|exception|fatal|x0(?:\(x0\))?):\s|x0 (?=\w+:|ERROR))+(?=\S+ \S)", ""),
     (
         r"(?i)[\s(,.:]*\b(?:did you mean|(?:perhaps|maybe) you"
@@ -75,13 +79,17 @@ _TRIMMINGS = Rewrites(
 )
 # Names that nothing marks as names but their place.
 _NAMES = Rewrites(
+    (rf"(?i)(?<=: ){_NAME}(?= is not (?:a )?valid|: invalid \w+$)", "x0"),
     (
         rf"(?i)\b({_REJECTED} (?:\w+ )?(?!{_VAGUE_THING}:)\w+:"
         r"|(?:not found|not exist|exists):) (?!.*(?:must|expected| is |not )).+",
         r"\1 x0",
     ),
     (rf"(?i)\b({_THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
-    (rf"(?i)\b({_REJECTED} (?:\w+ )?{_THING}s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )", r"\1 x0"),
+    (
+        rf"(?i)\b({_REJECTED} (?:\w+ )?(?:{_THING}|type)s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )",
+        r"\1 x0",
+    ),
     (rf"(?i)\b(table|column|field|key|user) {_ANY_NAME}(?= does not| doesn't| already)", r"\1 x0"),
     (
         r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++(?= is not (?:defined|a function|iterable)"
@@ -106,7 +114,7 @@ _NAMES = Rewrites(
     ),
     (rf"(?i)\b(convert|cast|between) (?!0){_NAME}(?= to | and )", r"\1 x0"),
     (r"\b[A-Za-z]\w*+(?::\w++)+", "x0"),
-    (r"((?:Found|NoSuch|Exists)\w*): \S+$", r"\1: x0"),
+    (r"((?:Found|NoSuch|Exists|InvalidU[Rr][Ll])\w*): \S+$", r"\1: x0"),
     (rf"(?i)\b(for|from|on|in|find|locate) (?!0){_NAME}(?=\.?$|: )", r"\1 x0"),
     (
         r"\b(for|in|to|from|at|named|x0)(?: (?!Error)[A-Z][a-zà-ÿ]+\b)+"
