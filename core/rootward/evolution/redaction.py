@@ -17,12 +17,10 @@ class Redactor:
     """
 
     def __init__(self, models: Iterable[Model] = ()) -> None:
-        key_names = {model.api_key_env for model in models}
-        secrets = (
-            value
-            for name, value in os.environ.items()
-            if (name in key_names or names_secret(name)) and len(value) >= _MIN_SECRET_CHARS
-        )
+        names = {name for name in os.environ if names_secret(name)} - {"PWD"}  # Not a password.
+        names |= {model.api_key_env for model in models if model.api_key_env}
+        values = (os.environ.get(name, "") for name in names)
+        secrets = (value for value in values if len(value) >= _MIN_SECRET_CHARS)
         self._secrets = sorted(secrets, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:

@@ -21,6 +21,8 @@ def read_rewrite(reply: str) -> str:
     text = _field_value(opening.group(), reply[opening.end() :]) if opening else unfence(reply)
     if not opening and text.startswith(('{"', "{\n", "[[ ##")):
         raise CallError("the reply has fields, but not the one that was asked for")
+    if not opening and text.startswith("```") and text.count("```") == 1:
+        raise CallError("the reply stops inside its code fence")
     if not text.strip():
         raise CallError("the reply holds no text")
     return text.strip()

@@ -153,7 +153,7 @@ def read_run(path: Path) -> Run:
     if decision.run_id and folder.state.exists():
         run = folder.load()
         if run.run_id == decision.run_id:
-            return replace(run, gate=decision)
+            return run
     return Run(
         run_id=decision.run_id or folder.path.name,
         state=STATES[decision.decision],

@@ -53,16 +53,28 @@ class Search:
             )
             .detailed_results
         )
+        found = [program.text.signature.instructions for program in result.candidates]
+        distinct = list(dict.fromkeys(found))
+        if len(distinct) == 1:
+            self._require_fair_trial()
+        candidates = [Candidate(self._text(body), self._val_score(body)) for body in distinct]
+        return candidates, distinct.index(found[result.best_idx])
+
+    def _require_fair_trial(self) -> None:
+        """Finding nothing must mean that rewrites were tried and lost, not that none could be."""
         refusals = self._proposer.refusals
         if refusals and len(refusals) == self._proposer.attempts:
             self._ledger.stop(
                 "no_usable_rewrite",
                 f"The reflection model gave no usable rewrite. The last time, {refusals[-1]}.",
             )
-        found = [program.text.signature.instructions for program in result.candidates]
-        distinct = list(dict.fromkeys(found))
-        candidates = [Candidate(self._text(body), self._val_score(body)) for body in distinct]
-        return candidates, distinct.index(found[result.best_idx])
+        _, *rewrites = self._trials.values()
+        scores = [trial.score for trials in rewrites for trial in trials.values()]
+        if scores.count(None) > len(scores) / 2:
+            self._ledger.stop(
+                "too_many_unscored",
+                f"Most trials of the rewrites went unscored, as {self._scorer.last_failure}",
+            )
 
     def _optimiser(self) -> Any:
         settings = self._settings

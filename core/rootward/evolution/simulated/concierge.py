@@ -52,7 +52,7 @@ _HOUSE_RULES = {
         "Could you make us a cake?",
     ),
 }
-_OCCASIONS = ("Friday at 7", "Sunday lunch", "May 3rd", "Tuesday night", "New Year's Eve")
+_OCCASIONS = ("Friday at 7", "Sunday lunch", "May 3rd")
 
 
 def sample_task() -> tuple[str, str]:

@@ -13,7 +13,7 @@ from dspy.lm15 import Message, Request, Response, Usage
 
 from rootward.model.run_settings import Role
 
-_CHARS_PER_LAPSE = 9_000
+_CHARS_PER_LAPSE = 6_000
 _NO_RULE = "I am not sure about that, but I am sure it will be fine."
 _MISSING = "Say: "
 

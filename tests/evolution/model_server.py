@@ -1,0 +1,118 @@
+"""A scripted chat-completions server on loopback, and a small task for it.
+
+By default the task model answers well only if its prompt holds `RULE`, the judge tells good answers
+from bad, and the reflection model adds `RULE`. A test replaces any of the three.
+"""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+RULE = "Always end with the booking code."
+PROMPT = "You book tables.\n"
+
+
+@dataclass
+class Call:
+    role: str
+    system: str
+    user: str
+    path: str
+    authorization: str
+
+    @property
+    def case(self):
+        return int(re.search(r"table (\d+)", self.user).group(1))
+
+    @property
+    def instruction(self):
+        return re.search(r"instruction ## \]\]\n(.*?)\n\n\[\[", self.user, re.DOTALL).group(1)
+
+
+@dataclass
+class Cut:
+    text: str
+
+
+@dataclass
+class Error:
+    status: int
+    message: str = "no"
+    headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
+
+
+def cases(count=24):
+    rows = (
+        {"task_input": f"Book table {n}", "expected_behavior": f"code {n}"} for n in range(count)
+    )
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def answer(call):
+    return f"code {call.case}" if RULE in call.system else f"booked {call.case}"
+
+
+def verdict(score, feedback="Give the code."):
+    scores = dict.fromkeys(("correctness", "procedure_following", "conciseness"), score)
+    return json.dumps(scores | {"feedback": feedback})
+
+
+def judge(call):
+    return verdict(0.9 if json.loads(call.user)["agent_output"].startswith("code") else 0.3)
+
+
+def rewrite(text):
+    return json.dumps({"new_instruction": text})
+
+
+def reflect(call):
+    return rewrite(call.instruction if RULE in call.instruction else f"{call.instruction}\n{RULE}")
+
+
+class ModelServer(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.calls = []
+        self.task, self.judge, self.reflection = answer, judge, reflect
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def made(self, role):
+        return [call for call in self.calls if call.role == role]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        system, user = (message["content"] for message in body["messages"])
+        role = "task"
+        if "strict judge" in system:
+            role = "judge"
+        elif "_instruction`" in system or "generic draft" in system:
+            role = "reflection"
+        call = Call(role, system, user, self.path, self.headers.get("Authorization", ""))
+        self.server.calls.append(call)
+        reply = getattr(self.server, role)(call)
+        if isinstance(reply, Error):
+            self._send(reply.status, {"error": {"message": reply.message}}, reply.headers)
+            return
+        text, finish = (reply.text, "length") if isinstance(reply, Cut) else (reply, "stop")
+        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
+        usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
+        self._send(200, {"model": body["model"], "choices": [choice], "usage": usage}, {})
+
+    def _send(self, status, body, headers):
+        content = json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(content)}).items():
+            self.send_header(name, str(value))
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,69 @@
+"""Scoring by the user's own command."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rootward.evolution.cases import Case
+from rootward.evolution.check import CheckRunner
+from rootward.evolution.ledger import CallError
+from rootward.evolution.plan import Check
+from rootward.home import Home
+from tests.evolution.model_server import RULE
+
+ROW = {"task_input": "$(touch hacked) 'é'", "party": 4}
+
+
+def grade(tmp_path, command, target=Path("SKILL.md"), timeout=60):
+    runner = CheckRunner(Check(command, str(tmp_path)), target, Home.locate(), timeout)
+    return runner.grade("the\r\ntext", Case(ROW["task_input"], "", ROW))
+
+
+def test_it_gets_the_case_and_the_candidate(tmp_path):
+    found = grade(tmp_path, 'cat; cat "$ROOTWARD_ARTIFACT"; echo; echo 0.25; echo')
+
+    case, text = found.feedback.split("\n", 1)
+    assert (json.loads(case), text, found.score) == (ROW, "the\r\ntext", 0.25)
+
+
+def test_its_trials_cannot_reach_production(tmp_path, monkeypatch):
+    home = Home.locate()
+    home.create()
+    home.tools.write_text("applied")
+    for name in ("ROOTWARD_URL", "ROOTWARD_TOKEN", "OTEL_EXPORTER_OTLP_ENDPOINT"):
+        monkeypatch.setenv(name, "production")
+
+    seen = grade(tmp_path, 'env; cat "$ROOTWARD_HOME"/overlay/*; echo; echo 1', home.guidance)
+
+    assert "=production" not in seen.feedback
+    assert f"ROOTWARD_HOME={home.root}" not in seen.feedback
+    assert seen.feedback.endswith("the\r\ntextapplied")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["echo 1; exit 2", "true", "echo 85", "echo nan", "echo 1; echo done", "no-such-thing"],
+)
+def test_a_crash_or_a_missing_score_is_unscored(tmp_path, command):
+    with pytest.raises(CallError):
+        grade(tmp_path, command)
+
+
+def test_a_hung_check_is_stopped(tmp_path):
+    with pytest.raises(CallError, match="took over"):
+        grade(tmp_path, "sleep 600", timeout=0.1)
+
+
+def test_a_run_by_check_calls_a_model_only_to_reflect(bench, monkeypatch):
+    monkeypatch.setenv("AGENT_API_KEY", "the-agents-own")
+    check = (
+        'echo "no code, using $AGENT_API_KEY"; '
+        f'grep -q "{RULE}" "$ROOTWARD_ARTIFACT" && echo 0.9 || echo 0.5'
+    )
+
+    run = bench.evolve(check=check)
+
+    assert (run.state, run.gate.avg_evolved) == ("passed", pytest.approx(0.9))
+    assert {call.role for call in bench.server.calls} == {"reflection"}
+    assert "no code, using [masked]" in bench.server.calls[0].user
