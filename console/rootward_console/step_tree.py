@@ -35,3 +35,17 @@ def branches(trace: Trace, plumbing: bool = False) -> list[Branch]:
                 placed.append(branch)
             stack += [Branch(child, depth + shown) for child in reversed(children[step.step_id])]
     return placed
+
+
+def guides(placed: list[Branch], deepest: int = 8) -> list[str]:
+    """The lines that lead to each branch. Past `deepest`, its depth as a number instead."""
+    continues = [False] * (deepest + 1)  # At each depth, whether a sibling is still to come.
+    drawn = []
+    for _, depth in reversed(placed):
+        trunk = "".join("│ " if more else "  " for more in continues[1:depth])
+        if depth > deepest:
+            drawn.append(f"{trunk[: 2 * deepest - 2]}{depth} ")
+            continue
+        drawn.append(trunk + ("├ " if continues[depth] else "└ ") if depth else "")
+        continues[depth:] = [True] + [False] * (deepest - depth)
+    return drawn[::-1]

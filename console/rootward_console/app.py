@@ -1,0 +1,187 @@
+"""The console: its screens, and the polling that keeps the visible one current."""
+
+import time
+from asyncio import sleep, to_thread
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from rootward.backend import READ_ONLY, Backend
+from rootward.model.proposal import AuditEntry, Proposal
+from rootward_console import hints, keys, themes
+from rootward_console.drawing.text import brief, literal
+from rootward_console.monitor import Monitor, explained
+from rootward_console.screens.view import View
+from rootward_console.wording import printable
+
+_TICK_SECONDS = 3
+_FASTEST_POLL_SECONDS = 0.5
+# A refresh may repaint every cell, so larger terminals get fewer: this holds under 30 KB/s.
+_CELLS_A_SECOND = 6000
+_ANNOUNCED: dict[tuple[str, str], tuple[str, SeverityLevel]] = {
+    ("watch", "keep"): ("Kept by the watch", "information"),
+    ("watch", "rollback"): ("Rolled back by the watch", "warning"),
+    ("watch", "rollback refused"): ("The watch could not roll back", "error"),
+    ("rootward", "on_change failed"): ("The file changed, but on_change failed", "error"),
+}
+
+
+def _screen(name: str) -> View:
+    module = import_module(f"rootward_console.screens.{name}")  # Late, for a fast first frame.
+    screen: View = getattr(module, f"{name.capitalize()}Screen")()
+    return screen
+
+
+class RootwardApp(App[None]):
+    TITLE = "Rootward"
+    CSS_PATH = "styles.tcss"
+    SCREENS: ClassVar = {name: partial(_screen, name) for name in keys.SCREENS}
+    BINDINGS = keys.bound(*keys.SWITCHES, *keys.GROUPS["Console"])
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (104, "-wide"), (160, "-vast")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall"), (50, "-towering")]  # noqa: RUF012
+
+    def __init__(
+        self,
+        backend: Backend,
+        *,
+        read_only: bool = False,
+        simulated: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__()
+        self.backend, self.clock = backend, clock
+        self.read_only, self.simulated = read_only, simulated
+        self.monitor = Monitor(backend, clock)
+        self.since_hours: float | None = None
+        self.unsaved_patches: dict[str, str] = {}
+        self.case_files: dict[str, str] = {}
+        self.demo_proposals: list[Proposal] = []
+        self.animation_level = "none"  # Every frame of an animation would cross the SSH link.
+        for name in (themes.DARK, themes.LIGHT):
+            self.register_theme(themes.theme(name, self.no_color))
+        self._use_theme(themes.DARK)
+
+    def on_mount(self) -> None:
+        self.push_screen("overview")
+        self.run_worker(self._repeat(self.poll, self._poll_seconds), group="forever")
+        self.run_worker(self._repeat(self._tick, lambda: _TICK_SECONDS), group="forever")
+
+    @property
+    def view(self) -> View | None:
+        """The screen in sight, beneath any dialog."""
+        return next((s for s in reversed(self.screen_stack) if isinstance(s, View)), None)
+
+    # Messages and actions
+
+    def say(self, message: str, title: str = "", severity: SeverityLevel = "information") -> None:
+        seconds = 5 if severity == "information" else 10
+        message, title = printable(message), printable(title)
+        self.notify(message, title=title, severity=severity, timeout=seconds, markup=False)
+
+    def start(self, job: Callable[[], Awaitable[None]]) -> None:
+        """Do something that the user asked for, and say so if it fails."""
+
+        async def guarded() -> None:
+            try:
+                await job()
+            except Exception as error:  # noqa: BLE001 - It is shown, and the console carries on.
+                self.say(explained(error), "Not done", "error")
+            await self.poll()
+
+        self.run_worker(guarded, group="job")
+
+    def start_change(self, job: Callable[[], Awaitable[None]]) -> None:
+        if self.read_only:
+            self.say(READ_ONLY, "Not done", "warning")
+        else:
+            self.start(job)
+
+    async def action_show(self, name: str) -> None:
+        while len(self.screen_stack) > 2:
+            await self.pop_screen()
+        screen = self.get_screen(name)
+        if isinstance(screen, View) and (suggested := hints.suggestion(self.demo_proposals)):
+            screen.point_at(suggested)
+        if screen is not self.screen:
+            await self.switch_screen(screen)
+
+    def action_help(self) -> None:
+        from rootward_console.screens.help import Help
+
+        self.push_screen(Help())
+
+    def action_toggle_theme(self) -> None:
+        self._use_theme(themes.LIGHT if self.theme == themes.DARK else themes.DARK)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
+        active = {each.binding.action: each.node for each in screen.active_bindings.values()}
+        for binding in (binding for group in keys.GROUPS.values() for binding in group):
+            if binding.action in active and binding not in (*keys.MOVES, keys.PALETTE):
+                run = partial(self.run_action, binding.action, active[binding.action])
+                title = f"{binding.description.capitalize()} ({keys.spelled(binding)[0]})"
+                yield SystemCommand(title, binding.tooltip, run)
+
+    def _use_theme(self, name: str) -> None:
+        self.console.push_theme(themes.styles(name, self.no_color))
+        self.theme = name
+
+    # The header
+
+    def status(self) -> Text:
+        rate = self.monitor.rate
+        state = ("○ idle ", "muted")
+        if self.monitor.offline:
+            state = ("× offline ", "bad")
+        elif rate:
+            state = (f"● live {rate:,.{int(rate < 1)}f}/s ", "good")
+        return literal(("read-only  " * self.read_only, "warn"), state)
+
+    def banner(self, reading: str | None) -> Text:
+        badge = literal((" simulation ", "badge"), " ") if self.simulated else literal(" ")
+        troubles = self.monitor.troubles
+        if trouble := troubles.get("pulse") or next(iter(troubles.values()), None):
+            lead = "Connection lost, retrying. " if self.monitor.offline else "! "
+            return literal(badge, brief(lead + explained(trouble), "bad"))
+        if self.simulated:
+            return literal(badge, (hints.hint(self.demo_proposals, reading), "warn"))
+        return Text()
+
+    # Keeping current
+
+    async def poll(self) -> None:
+        monitor = self.monitor
+        with monitor.attempt("pulse"):
+            if monitor.record(await to_thread(self.backend.pulse)) or monitor.offline:
+                await self._catch_up()
+        if view := self.view:
+            view.keep_current()
+
+    async def _catch_up(self) -> None:
+        for entry, proposal in await to_thread(self.monitor.news):
+            self._announce(entry, proposal)
+        if self.simulated:
+            self.demo_proposals = await to_thread(self.backend.proposals)
+
+    def _announce(self, entry: AuditEntry, proposal: Proposal) -> None:
+        if headline := _ANNOUNCED.get((entry.who, entry.action)):
+            self.say(f"{proposal.title}\n{entry.why}", *headline)
+
+    async def _tick(self) -> None:
+        with self.monitor.attempt("tick"):
+            if not self.read_only:
+                await to_thread(self.backend.tick)
+
+    def _poll_seconds(self) -> float:
+        return max(_FASTEST_POLL_SECONDS, self.size.area / _CELLS_A_SECOND)
+
+    @staticmethod
+    async def _repeat(job: Callable[[], Awaitable[None]], seconds: Callable[[], float]) -> None:
+        while True:
+            await job()
+            await sleep(seconds())

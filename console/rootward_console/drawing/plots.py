@@ -1,0 +1,89 @@
+"""Numbers as shapes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from rootward_console.drawing.text import literal
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+Mark = tuple[int, str, str]
+"""A column, what to write there, and its style."""
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    cells: int
+
+    @classmethod
+    def around(cls, values: Sequence[float], cells: int, margin: float = 0.08) -> "Scale":
+        room = (max(values) - min(values)) * margin or 0.05
+        return cls(min(values) - room, max(values) + room, cells)
+
+    def cell(self, value: float) -> int:
+        share = (value - self.low) / (self.high - self.low or 1)
+        return max(0, min(self.cells - 1, int(share * self.cells)))
+
+    def value(self, cell: int) -> float:
+        return self.low + (cell + 0.5) * (self.high - self.low) / self.cells
+
+
+def marked(width: int, marks: Iterable[Mark], fill: str = " ") -> Text:
+    """A line with marks on it. Later ones cover earlier ones."""
+    cells = [(fill, "faint")] * width
+    for column, signs, style in marks:
+        cells[column : column + len(signs)] = [(sign, style) for sign in signs]
+    return literal(*cells[:width])
+
+
+def labels(width: int, wanted: Iterable[Mark]) -> Text:
+    """Each centred on its column. One that would touch an earlier one is left out."""
+    placed: list[Mark] = []
+    for column, words, style in wanted:
+        start = max(0, min(width - len(words), column - len(words) // 2))
+        if all(start > at + len(other) or at > start + len(words) for at, other, _ in placed):
+            placed.append((start, words, style))
+    return marked(width, placed)
+
+
+def sparkline(values: Sequence[float], style: str = "accent") -> Text:
+    top = max(values, default=0) or 1
+    return literal(
+        *((_EIGHTHS[max(1, round(8 * v / top))], style if v else "faint") for v in values)
+    )
+
+
+def bars(columns: Sequence[tuple[float, str]], height: int) -> Iterator[Text]:
+    """One column for each share from 0 to 1, with its style. The top line comes first."""
+    levels = [(max(share > 0, round(8 * height * share)), style) for share, style in columns]
+    for row in reversed(range(height)):
+        yield literal(*((_EIGHTHS[max(0, min(8, at - 8 * row))], style) for at, style in levels))
+
+
+def gauge(share: float, width: int, style: str = "accent") -> Text:
+    filled = max(share > 0, round(width * min(1, share)))
+    return literal(("━" * filled, style), ("─" * (width - filled), "faint"))
+
+
+def points(difference: float) -> str:
+    """A difference of two shares, in hundredths."""
+    rounded = round(100 * difference, 1 if abs(difference) < 0.1 else None)
+    return f"{rounded:+g}".replace("-", "−") if rounded else "0"
+
+
+def interval(
+    scale: Scale, bounds: tuple[float, float, float], limit: float, style: str, needed: float = 0
+) -> Iterator[Text]:
+    """Low, mean and high, over an axis with zero, the limit and any gain that the mean needs."""
+    low, mean, high = map(scale.cell, bounds)
+    yield marked(
+        scale.cells, [(low, "├" + "─" * (high - low - 1) + "┤", style), (mean, "●", style)]
+    )
+    ticks = [(scale.cell(limit), f"limit {points(limit)}", "bad"), (scale.cell(0), "0", "muted")]
+    ticks += [(scale.cell(needed), f"needs {points(needed)}", "warn")] * bool(needed)
+    yield marked(scale.cells, [(at, "┼", colour) for at, _, colour in reversed(ticks)], "─")
+    ends = [(low, points(bounds[0]), style), (high, points(bounds[2]), style)]
+    yield labels(scale.cells, ticks + ends)

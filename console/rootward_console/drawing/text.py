@@ -1,0 +1,100 @@
+"""The one way from a string to the screen, and the layouts that drawings share."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from rich.console import Console
+from rich.text import Text
+
+from rootward_console.themes import STATES
+from rootward_console.wording import one_line, printable
+
+WIDE = 100
+"""From this many columns on, two things fit side by side."""
+GAP = 3
+BLANK = Text()
+
+Part = str | Text | tuple[str, str]
+_MEASURER = Console()
+
+
+def literal(*parts: Part) -> Text:
+    """Strings and (string, style) pairs, shown as they are: never as markup or control codes."""
+    text = Text()
+    for part in parts:
+        if isinstance(part, Text):
+            text.append_text(part)
+        else:
+            words, style = (part, None) if isinstance(part, str) else part
+            text.append(printable(words).expandtabs(4), style)
+    return text
+
+
+def brief(words: str, style: str = "") -> Text:
+    """The start of any text, on one line."""
+    return literal((one_line(words[:1000]), style))
+
+
+def state(name: str, label: str | None = None) -> Text:
+    sign, style = STATES[name]
+    return literal((f"{sign} {name if label is None else label}".rstrip(), style))
+
+
+def fitted(text: Text, width: int, right: bool = False) -> Text:
+    """Exactly this wide."""
+    text = text.copy()
+    if right:
+        text.pad_left(max(0, width - text.cell_len))
+    text.truncate(max(1, width), overflow="ellipsis", pad=True)
+    return text
+
+
+def tail(words: str, width: int) -> str:
+    """For paths, whose end says the most."""
+    return words if len(words) <= width else "…" + words[len(words) - width + 1 :]
+
+
+def wrapped(paragraphs: Iterable[Text], width: int) -> list[Text]:
+    lines: list[Text] = []
+    for text in paragraphs:
+        fits = "\n" not in text.plain and text.cell_len <= width
+        lines += [text] if fits else text.wrap(_MEASURER, max(2, width))
+    return lines
+
+
+def hanging(lead: Text, body: Text, width: int) -> Iterator[Text]:
+    """`body`, wrapped to the right of `lead`."""
+    for number, line in enumerate(wrapped([body], width - lead.cell_len)):
+        yield literal(" " * lead.cell_len if number else lead, line)
+
+
+def facts(pairs: Iterable[tuple[str, Part]], width: int) -> Iterator[Text]:
+    """Labels and values in two columns, without those whose value is empty."""
+    given = [(label, text) for label, value in pairs if (text := literal(value))]
+    column = max((len(label) for label, _ in given), default=0) + 2
+    for label, value in given:
+        yield from hanging(literal((label.ljust(column), "muted")), value, width)
+
+
+def heading(title: str, width: int) -> Text:
+    return literal((title, "bold"), " ", ("─" * (width - len(title) - 1), "faint"))
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One at each end of a line. The left one gives way."""
+    return literal(fitted(left, width - right.cell_len), right)
+
+
+def half(width: int) -> int:
+    """The width that `beside` gives to each of its two."""
+    return (width - GAP) // 2 if width >= WIDE else width
+
+
+def beside(left: Iterable[Text], right: Iterable[Text], width: int) -> list[Text]:
+    """Side by side where there is room, else one above the other."""
+    each = half(width)
+    first, second = wrapped(left, each), wrapped(right, each)
+    if width < WIDE or not (first and second):
+        return [*first, *[BLANK] * bool(first and second), *second]
+    pairs = zip_longest(first, second, fillvalue=BLANK)
+    return [literal(fitted(one, each), " " * GAP, other) for one, other in pairs]

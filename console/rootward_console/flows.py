@@ -1,0 +1,99 @@
+"""Actions from the key to the message: ask if it is possible, confirm, act, and report."""
+
+from asyncio import to_thread
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+from rich.text import Text
+
+from rootward.errors import ConflictError, RootwardError
+from rootward.model.proposal import Action, Proposal, ProposalStatus
+from rootward_console import wording
+from rootward_console.drawing.diff import diff
+from rootward_console.drawing.text import BLANK, facts, literal
+from rootward_console.screens.dialogs import Confirm
+
+if TYPE_CHECKING:
+    from rootward_console.app import RootwardApp
+
+
+class _Words(NamedTuple):
+    verb: str
+    done: str
+    effect: str
+
+
+_WORDS: dict[Action, _Words] = {
+    "apply": _Words("Apply", "Applied", "The file changes now. The watch undoes it if it hurts."),
+    "reject": _Words("Reject", "Rejected", "It is not proposed again unless the failure grows."),
+    "rollback": _Words("Roll back", "Rolled back", "The file loses this change now."),
+    "keep": _Words("Keep", "Kept", "The watch ends. You can still roll it back."),
+}
+
+
+async def cycle(app: "RootwardApp") -> None:
+    done = await to_thread(app.backend.cycle)
+    app.say(wording.cycle_outcome(done), "Cycle", "warning" if done.skipped else "information")
+
+
+async def decide(app: "RootwardApp", proposal_id: str, action: Action) -> None:
+    shown, words = await _if_possible(app, proposal_id, action), _WORDS[action]
+    reason = await app.push_screen_wait(
+        Confirm(
+            f"{words.verb} {proposal_id}?",
+            partial(_consequences, shown, action),
+            asks_reason=action != "apply",
+        )
+    )
+    if reason is None:
+        return
+    current = await to_thread(app.backend.proposal, proposal_id)
+    if (current.status, current.patch_after) != (shown.status, shown.patch_after):
+        raise ConflictError(f"{proposal_id} changed while you were reading it. Look again.")
+    done = await to_thread(getattr(app.backend, action), proposal_id, reason)
+    app.say(done.title, f"{words.done} {proposal_id}")
+
+
+async def edit(app: "RootwardApp", proposal_id: str) -> None:
+    """A patch that is refused is kept, and the next edit starts from it."""
+    proposal = await _if_possible(app, proposal_id, "edit")
+    draft = app.unsaved_patches.get(proposal_id, proposal.patch_after)
+    edited = _in_editor(app, draft, PurePath(proposal.path).suffix)
+    if edited == proposal.patch_after:
+        app.unsaved_patches.pop(proposal_id, None)
+        app.say("The patch is as it was.", "Not edited")
+        return
+    app.unsaved_patches[proposal_id] = edited
+    await to_thread(app.backend.edit, proposal_id, edited)
+    del app.unsaved_patches[proposal_id]
+    app.say("Press a to apply it.", f"Edited {proposal_id}")
+
+
+async def _if_possible(app: "RootwardApp", proposal_id: str, action: Action) -> Proposal:
+    if refusal := await to_thread(app.backend.refusal, proposal_id, action):
+        raise ConflictError(refusal)
+    return await to_thread(app.backend.proposal, proposal_id)
+
+
+def _in_editor(app: "RootwardApp", text: str, suffix: str) -> str:
+    with app.suspend():  # It restores the screen only if nothing is raised inside.
+        try:
+            return click.edit(text, extension=suffix, require_save=False) or ""
+        except (click.ClickException, OSError, UnicodeError) as error:
+            failure = error
+    raise RootwardError(f"The editor failed: {failure}") from failure
+
+
+def _consequences(proposal: Proposal, action: Action, width: int, _: int) -> Iterator[Text]:
+    undoes = action != "keep" and proposal.status is ProposalStatus.APPLIED
+    effect = _WORDS["rollback" if undoes else action].effect
+    if action == "apply" and proposal.proof and not proposal.proof.passed:
+        effect = f"The gate did not pass it: {proposal.proof.summary}\n{effect}"
+    yield literal((proposal.title, "bold"))
+    yield from facts([("File", proposal.path), ("Effect", effect)], width)
+    yield BLANK
+    sides = proposal.patch_before, proposal.patch_after
+    yield from diff(*(sides[::-1] if undoes else sides), width)

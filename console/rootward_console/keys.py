@@ -1,0 +1,95 @@
+"""Every key. The footer, the help, the command palette and the manual are all made from these."""
+
+from dataclasses import replace
+
+from textual.binding import Binding, BindingType
+
+SCREENS = ("overview", "traces", "findings", "proposals", "runs", "history")
+
+
+def _key(keys: str, action: str, label: str, meaning: str, footer: bool = True) -> Binding:
+    return Binding(keys, action, label, show=footer, tooltip=meaning)
+
+
+CYCLE = _key("c", "cycle", "cycle", "Analyse new traces and propose fixes")
+APPLY = _key("a", "decide('apply')", "apply", "Apply the proposal and start its watch")
+REJECT = _key("x", "decide('reject')", "reject", "Reject the proposal, with a reason")
+ROLL_BACK = _key("u", "decide('rollback')", "roll back", "Undo the applied proposal")
+KEEP = _key("K", "decide('keep')", "keep", "End the watch and keep the change", False)
+EDIT = _key("e", "edit", "edit", "Edit the patch in $EDITOR")
+RUN = _key("r", "run", "run", "Start a run; on a proposal, put it through the gate")
+DRAFT = _key("d", "draft", "draft cases", "Draft a case file from the finding's traces")
+CANCEL_RUN = _key("X", "cancel_run", "cancel", "Cancel the run")
+RESUME_RUN = _key("R", "resume_run", "resume", "Resume a run that was stopped")
+
+FILTER = _key("slash", "filter", "filter", "Filter the traces")
+PROPOSAL = _key("p", "proposal", "proposal", "Go to the proposal")
+SORT = _key("s", "sort", "sort", "Sort the findings by the next column")
+WINDOW = _key("w", "window", "window", "Change the window: all, 1 h, 24 h, 7 d")
+NEXT_FAILURE = _key("n", "next_failure", "next failure", "Go to the next failed step")
+PLUMBING = _key("z", "plumbing", "plumbing", "Show or fold HTTP, queue and database steps")
+COPY = _key("y", "copy", "copy", "Copy the id, or a step's text (OSC 52)", False)
+
+OPEN = _key("enter", "open", "open", "Open the row, or answer a run's pre-flight")
+BACK = _key("escape", "back", "back", "Go back, or clear the filter")
+PANEL = _key("tab", "app.focus_next", "next panel", "Move to the next panel", False)
+MOVES = (
+    _key("down,j", "move(1)", "down", "Down", False),
+    _key("up,k", "move(-1)", "up", "Up", False),
+    _key("pagedown,ctrl+d", "page(1)", "page down", "A page down", False),
+    _key("pageup,ctrl+u", "page(-1)", "page up", "A page up", False),
+    _key("home,g", "jump(False)", "top", "To the top, which resumes the live feed", False),
+    _key("end,G", "jump(True)", "bottom", "To the bottom", False),
+)
+
+SWITCHES = tuple(
+    _key(str(digit), f"show('{name}')", name, name.capitalize(), False)
+    for digit, name in enumerate(SCREENS, 1)
+)
+THEME = _key("t", "toggle_theme", "theme", "Switch between dark and light", False)
+PALETTE = _key("colon,ctrl+p", "command_palette", "commands", "Search the commands", False)
+HELP = _key("question_mark", "help", "help", "Show the keys")
+QUIT = _key("q", "quit", "quit", "Quit")
+
+CONFIRM = Binding("enter", "confirm", "confirm", priority=True)
+ESTIMATE = Binding("enter", "confirm", "estimate", priority=True)
+NEXT_FIELD = Binding("tab", "app.focus_next", "next field")
+DISMISS = Binding("escape", "dismiss", "cancel")
+
+CHANGES = (CYCLE, APPLY, REJECT, ROLL_BACK, KEEP, EDIT, RUN, DRAFT, CANCEL_RUN, RESUME_RUN)
+GROUPS = {
+    "Act": CHANGES,
+    "Look": (FILTER, PROPOSAL, SORT, WINDOW, NEXT_FAILURE, PLUMBING, COPY),
+    "Move": (OPEN, BACK, PANEL, *MOVES),
+    "Screens": SWITCHES,
+    "Console": (THEME, PALETTE, HELP, QUIT),
+}
+
+_SPELLINGS = {
+    "slash": "/",
+    "colon": ":",
+    "question_mark": "?",
+    "escape": "esc",
+    "down": "↓",
+    "up": "↑",
+    "pagedown": "pgdn",
+    "pageup": "pgup",
+}
+
+
+def bound(*bindings: Binding) -> list[BindingType]:
+    return list(bindings)
+
+
+def spelled(binding: Binding) -> list[str]:
+    """Its keys as they are written on a keyboard."""
+    return [_SPELLINGS.get(key, key) for key in binding.key.split(",")]
+
+
+def quiet(binding: Binding) -> Binding:
+    """The same key, left out of the footer."""
+    return replace(binding, show=False)
+
+
+def loud(binding: Binding) -> Binding:
+    return replace(binding, show=True)

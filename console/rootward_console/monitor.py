@@ -1,0 +1,66 @@
+"""What the console knows of the backend between questions: its pulse, and any trouble."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rootward.backend import Backend
+from rootward.errors import RootwardError, UnavailableError
+from rootward.model.proposal import AuditEntry, Proposal
+from rootward.model.report import Pulse
+
+_RATE_SECONDS = 5
+_NEWS_ENTRIES = 20
+
+
+def explained(error: Exception) -> str:
+    return str(error) if isinstance(error, RootwardError) else f"A bug in Rootward: {error!r}"
+
+
+class Monitor:
+    def __init__(self, backend: Backend, clock: Callable[[], float]) -> None:
+        self._backend, self._clock = backend, clock
+        self.pulse: Pulse | None = None
+        self.troubles: dict[str, Exception] = {}
+        self._arrivals: deque[tuple[float, int]] = deque()
+        self._audit: list[AuditEntry] | None = None
+
+    @property
+    def offline(self) -> bool:
+        return isinstance(self.troubles.get("pulse"), UnavailableError)
+
+    @property
+    def rate(self) -> float:
+        """Traces a second, over the last few."""
+        if len(self._arrivals) < 2:
+            return 0
+        (start, first), (end, last) = self._arrivals[0], self._arrivals[-1]
+        return (last - first) / (end - start)
+
+    @contextmanager
+    def attempt(self, job: str) -> Iterator[None]:
+        """For a job that is tried again and again: its error stands until it next succeeds."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - It is shown, and the console carries on.
+            self.troubles[job] = error
+        else:
+            self.troubles.pop(job, None)
+
+    def record(self, pulse: Pulse) -> bool:
+        """Whether anything has changed."""
+        now = self._clock()
+        if not self._arrivals or now > self._arrivals[-1][0]:
+            self._arrivals.append((now, pulse.newest))
+        while len(self._arrivals) > 2 and self._arrivals[0][0] < now - _RATE_SECONDS:
+            self._arrivals.popleft()
+        changed, self.pulse = pulse != self.pulse, pulse
+        return changed
+
+    def news(self) -> list[tuple[AuditEntry, Proposal]]:
+        """What was logged since the last call, oldest first. It blocks."""
+        known, audit = self._audit, self._backend.history(_NEWS_ENTRIES).audit
+        fresh = [] if known is None else [entry for entry in audit[::-1] if entry not in known]
+        news = [(entry, self._backend.proposal(entry.proposal_id)) for entry in fresh]
+        self._audit = audit
+        return news

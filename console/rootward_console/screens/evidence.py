@@ -1,0 +1,43 @@
+"""One finding above the traces that show it."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from functools import partial
+
+from textual.app import ComposeResult
+
+from rootward.model.finding import Finding
+from rootward.model.proposal import Proposal
+from rootward.model.report import TraceQuery
+from rootward_console import keys
+from rootward_console.drawing import findings
+from rootward_console.screens.traces import TracesScreen
+from rootward_console.screens.view import offering
+from rootward_console.widgets.sheet import Sheet
+
+
+class EvidenceScreen(TracesScreen):
+    TAB = "findings"
+    BINDINGS = offering(keys.PROPOSAL, keys.APPLY, keys.RUN, keys.DRAFT, keys.FILTER)
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(TraceQuery(finding=finding.finding_id), "Evidence")
+        self._finding = finding
+        self._about = Sheet(id="finding")
+        self._proposals: list[Proposal] = []
+
+    def panels(self) -> ComposeResult:
+        yield self._about
+        yield from super().panels()
+
+    async def load(self) -> None:
+        self._proposals = await to_thread(self.app.backend.proposals)
+        self._about.label(f"Finding {self._finding.finding_id}")
+        self._about.show(partial(findings.detail, self._finding, self._proposals))
+        await super().load()
+
+    def finding_at_hand(self) -> Finding:
+        return self._finding
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        return findings.proposals_for(self._finding.finding_id, self._proposals)

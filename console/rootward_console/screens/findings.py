@@ -1,0 +1,130 @@
+"""Every finding in a window, ranked."""
+
+from asyncio import to_thread
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from textual.app import ComposeResult
+
+from rootward.model.finding import Finding
+from rootward.model.proposal import Proposal
+from rootward_console import keys
+from rootward_console.drawing import findings
+from rootward_console.screens.evidence import EvidenceScreen
+from rootward_console.screens.view import WINDOWS, View, offering
+from rootward_console.widgets.rows import Rows
+from rootward_console.widgets.sheet import Sheet, plain
+from rootward_console.wording import count
+
+HELD = 300
+"""Findings in memory at once. The list slides over the rest, a third of this at a time."""
+_MARGIN = 60
+_ORDERS: dict[str, Callable[[Finding], Any]] = {
+    "priority": lambda finding: -finding.priority,
+    "cost": lambda finding: -finding.estimated_impact,
+    "traces": lambda finding: -finding.count,
+    "growth": lambda finding: sum(finding.trend[:3]) - sum(finding.trend[-3:]),
+    "tool": lambda finding: finding.tool_name.casefold(),
+}
+
+
+class FindingsScreen(View):
+    TAB = "findings"
+    BINDINGS = offering(
+        keys.PROPOSAL, keys.SORT, keys.WINDOW, keys.CYCLE, keys.APPLY, keys.RUN, keys.DRAFT
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = Rows[Finding](lambda finding: finding.finding_id, id="findings")
+        self._detail = Sheet(id="finding")
+        self._proposals: list[Proposal] = []
+        self._order = "priority"
+        self._offset, self._more = 0, False
+        self._jump: Rows.Jumped | None = None
+
+    def panels(self) -> ComposeResult:
+        yield self._rows
+        yield self._detail
+
+    async def load(self) -> None:
+        backend, hours = self.app.backend, self.app.since_hours
+        jump, self._jump = self._jump, None
+        offset = self._next_offset()
+        if jump and self._order == "priority":
+            offset = await to_thread(self._last_offset, hours) if jump.to_end else 0
+        found, self._proposals = await to_thread(
+            lambda: (backend.findings(hours, HELD + 1, offset), backend.proposals())
+        )
+        self._offset, self._more = offset, len(found) > HELD
+        held = sorted(found[:HELD], key=_ORDERS[self._order])
+        self._rows.show(held, findings.columns(self._proposals), "No findings in this window.")
+        if jump:
+            self._rows.place(HELD * jump.to_end)
+        if offset and not found:  # The window has shrunk beneath the list.
+            self._start_over()
+        self._show_selected()
+
+    def _next_offset(self) -> int:
+        if self._order != "priority":
+            return 0
+        if self._more and self._rows.cursor >= HELD - _MARGIN:
+            return self._offset + HELD // 3
+        return max(0, self._offset - HELD // 3 * (self._rows.cursor < _MARGIN))
+
+    def _last_offset(self, hours: float | None) -> int:
+        """The backend does not count findings, so the end is found by halving."""
+
+        def past_the_end(offset: int) -> bool:
+            return not self.app.backend.findings(hours, 1, offset)
+
+        beyond = HELD
+        while not past_the_end(beyond):
+            beyond *= 4
+        steps = range(0, beyond + 1, HELD // 3)
+        return max(0, steps[bisect_left(steps, True, key=past_the_end)] - HELD)
+
+    def _show_selected(self) -> None:
+        finding, known = self._rows.selected, self._offset + len(self._rows.items)
+        place = f"{self._offset + self._rows.cursor + 1:,} of {known:,}{'+' * self._more}"
+        if self._more and self._order != "priority":
+            place = f"the top {count(known, 'finding')} by priority"
+        title = f"Findings by {self._order}, {WINDOWS[self.app.since_hours]}"
+        self._rows.label(title, place if finding else "")
+        self._detail.label(f"Finding {finding.finding_id}" if finding else "Finding")
+        drawing = partial(findings.detail, finding, self._proposals) if finding else plain("")
+        self._detail.show(drawing, self.text_to_copy())
+
+    def _start_over(self) -> None:
+        self._jump = Rows.Jumped(to_end=False)
+        self.reload()
+
+    def on_rows_moved(self) -> None:
+        self._show_selected()
+        if self._next_offset() != self._offset:
+            self.reload()
+
+    def on_rows_jumped(self, jump: Rows.Jumped) -> None:
+        if self._more if jump.to_end else self._offset:
+            self._jump = jump
+            self.reload()
+
+    def on_rows_opened(self) -> None:
+        if finding := self._rows.selected:
+            self.app.push_screen(EvidenceScreen(finding))
+
+    def action_sort(self) -> None:
+        orders = list(_ORDERS)
+        self._order = orders[(orders.index(self._order) + 1) % len(orders)]
+        self._start_over()
+
+    def finding_at_hand(self) -> Finding | None:
+        return self._rows.selected
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        return findings.proposals_for(self.text_to_copy() or "-", self._proposals)
+
+    def text_to_copy(self) -> str | None:
+        return self._rows.selected.finding_id if self._rows.selected else None

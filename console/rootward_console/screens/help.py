@@ -1,0 +1,41 @@
+"""The keys and the signs, explained."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from rootward_console import keys
+from rootward_console.drawing.text import BLANK, beside, half, hanging, heading, literal
+from rootward_console.filters import FILTER_HELP
+from rootward_console.screens.dialogs import Dialog
+from rootward_console.widgets.sheet import Sheet
+
+_SIGNS = (
+    ("ok? failed?", "No score yet: inferred from how it ended"),
+    ("≈", "A pattern: it goes with failure, and may not cause it"),
+    ("cost", "The share of all traces that a fix could win back"),
+    ("◆ ↓ ↳", "A root cause, what led to it, and what it took down"),
+    ("/", FILTER_HELP),
+)
+
+
+class Help(Dialog[None]):
+    BINDINGS = keys.bound(Binding("escape,question_mark,q", "dismiss", "close"))
+
+    def compose(self) -> ComposeResult:
+        yield self.frame("Keys", Sheet(_help, id="body"))
+
+
+def _help(width: int, _: int) -> list[Text]:
+    def section(title: str) -> Iterator[Text]:
+        pairs = [(" ".join(keys.spelled(b)), b.tooltip) for b in keys.GROUPS.get(title, ())]
+        yield heading(title, half(width))
+        for key, meaning in pairs or _SIGNS:
+            yield from hanging(literal((f"{key:<12}", "key")), literal(meaning), half(width))
+        yield BLANK
+
+    left = [*section("Act"), *section("Look"), *section("Signs")]
+    right = [*section("Move"), *section("Screens"), *section("Console")]
+    return beside(left[:-1], right[:-1], width)

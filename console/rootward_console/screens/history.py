@@ -1,0 +1,97 @@
+"""Who did what, when and why, and what each cycle found."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from rootward.model.proposal import AuditEntry, Proposal
+from rootward.model.report import Cycle
+from rootward_console.drawing.columns import Column
+from rootward_console.drawing.text import brief, facts
+from rootward_console.screens.view import LOOP_KEYS, View, offering
+from rootward_console.widgets.rows import Rows
+from rootward_console.widgets.sheet import Sheet
+from rootward_console.wording import count, cycle_outcome, duration, moment
+
+_PAGE = 200
+_STYLES = {"apply": "accent", "keep": "good", "rollback": "bad", "reject": "muted"}
+
+
+class HistoryScreen(View):
+    TAB = "history"
+    BINDINGS = offering(*LOOP_KEYS)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._audit = Rows[AuditEntry](lambda entry: entry, id="audit")
+        self._entry = Sheet(id="entry", focus=False)
+        self._cycles = Rows[Cycle](lambda cycle: cycle.cycle_id, id="cycles")
+        self._proposals: dict[str, Proposal] = {}
+        self._limit = _PAGE
+
+    def panels(self) -> ComposeResult:
+        yield from (self._audit, self._entry, self._cycles)
+
+    async def load(self) -> None:
+        backend = self.app.backend
+        history, known = await to_thread(
+            lambda: (backend.history(self._limit), backend.proposals())
+        )
+        self._proposals = {proposal.proposal_id: proposal for proposal in known}
+        audit: list[Column[AuditEntry]] = [
+            Column("when", lambda entry: self._moment(entry.at), 12, style="muted"),
+            Column("who", lambda entry: entry.who, 10),
+            Column("action", lambda e: brief(e.action, _STYLES.get(e.action, "")), 10),
+            Column("proposal", self._title, share=1),
+            Column("why", lambda entry: entry.why, share=1, style="muted", needs=100),
+        ]
+        cycles: list[Column[Cycle]] = [
+            Column("when", lambda cycle: self._moment(cycle.started_at), 12, style="muted"),
+            Column("outcome", _outcome, share=1),
+            Column("took", lambda c: duration(c.duration_ms), 7, right=True, needs=100),
+        ]
+        self._audit.label("Audit log")
+        self._audit.show(history.audit, audit, "Nobody has acted on a proposal yet.")
+        self._cycles.label("Cycles", count(len(history.cycles), "cycle"))
+        self._cycles.show(history.cycles, cycles, "No cycle has run. Press c to run one.")
+        self._show_entry()
+
+    def _moment(self, at: float) -> str:
+        return moment(at, self.app.clock())
+
+    def _title(self, entry: AuditEntry) -> str:
+        proposal = self._proposals.get(entry.proposal_id)
+        return proposal.title if proposal else entry.proposal_id
+
+    def _show_entry(self) -> None:
+        entry = self._audit.selected
+        self._entry.display = entry is not None
+        if entry:
+            about = [("Change", self._title(entry)), ("Why", entry.why or "no reason given")]
+            self._entry.label(f"{entry.action} {entry.proposal_id}, by {entry.who}")
+            self._entry.show(lambda width, _: facts(about, width), entry)
+
+    def on_rows_moved(self) -> None:
+        self._show_entry()
+        if self._audit.cursor == self._limit - 1:
+            self._limit *= 2
+            self.reload()
+
+    def on_rows_opened(self) -> None:
+        self.action_proposal()
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        entry = None if self._cycles.has_focus else self._audit.selected
+        return [p for p in self._proposals.values() if entry and p.proposal_id == entry.proposal_id]
+
+    def text_to_copy(self) -> str | None:
+        entry, cycle = self._audit.selected, self._cycles.selected
+        if self._cycles.has_focus:
+            return cycle.cycle_id if cycle else None
+        return entry.proposal_id if entry else None
+
+
+def _outcome(cycle: Cycle) -> Text:
+    return brief(cycle_outcome(cycle), "muted" if cycle.skipped else "")

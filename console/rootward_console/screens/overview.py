@@ -1,0 +1,107 @@
+"""Is the agent healthy, what hurts it, what is being watched, and what waits for me."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from rootward.model.finding import Finding
+from rootward.model.proposal import Proposal
+from rootward.model.report import Overview
+from rootward_console import keys
+from rootward_console.drawing import findings, proposals
+from rootward_console.drawing.columns import Column
+from rootward_console.drawing.health import health, welcome
+from rootward_console.screens.view import LOOP_KEYS, WINDOWS, View, offering
+from rootward_console.widgets.rows import Rows
+from rootward_console.widgets.sheet import Sheet, plain
+from rootward_console.wording import count, percent
+
+_WAITING: list[Column[Proposal]] = [
+    Column("change", lambda p: p.title, share=1),
+    Column("impact", lambda p: percent(p.estimated_impact), 6, right=True),
+]
+
+
+class OverviewScreen(View):
+    TAB = "overview"
+    BINDINGS = offering(*LOOP_KEYS, keys.WINDOW, keys.PROPOSAL, keys.quiet(keys.DRAFT))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._health = Sheet(id="health", focus=False)
+        self._findings = Rows[Finding](lambda finding: finding.finding_id, id="findings")
+        self._watch = Sheet(id="watch", focus=False)
+        self._waiting = Rows[Proposal](lambda proposal: proposal.proposal_id, id="waiting")
+        self._proposals: list[Proposal] = []
+
+    def panels(self) -> ComposeResult:
+        yield self._health
+        yield self._findings
+        yield Horizontal(self._watch, self._waiting, id="loop")
+
+    async def load(self) -> None:
+        backend, hours = self.app.backend, self.app.since_hours
+        overview, self._proposals = await to_thread(
+            lambda: (backend.overview(hours), backend.proposals())
+        )
+        self.set_class(not overview.total_traces, "-empty")
+        if overview.total_traces:
+            self._health.label(f"Success, {WINDOWS[hours]}")
+            self._health.show(partial(health, overview, self.app.clock()))
+        else:
+            self._health.label("Welcome")
+            self._health.show(welcome)
+        self._show_findings(overview)
+        self._show_watch()
+        self._show_waiting(overview)
+        if overview.total_traces and self.focused is None:
+            self.call_after_refresh(self.set_focus, self._findings)
+
+    def _show_findings(self, overview: Overview) -> None:
+        share = overview.explained_share
+        explained = "" if share is None else f"findings explain {percent(share)} of recent failures"
+        self._findings.label("What hurts most", explained)
+        columns = findings.columns(self._proposals)
+        self._findings.show(overview.findings, columns, "No findings in this window.")
+
+    def _show_watch(self) -> None:
+        tried = [proposal for proposal in self._proposals if proposal.applied_at]
+        latest = max(tried, key=lambda p: (p.active, p.applied_at), default=None)
+        others = sum(proposal.active for proposal in tried) - 1
+        title = "Last change" if latest and not latest.active else "Watching"
+        self._watch.label(title, f"and {others} more" * (others > 0))
+        idle = plain(
+            "Nothing is applied. Once a fix is, the watch keeps or undoes it here.", "muted"
+        )
+        self._watch.show(partial(proposals.watching, latest) if latest else idle)
+
+    def _show_waiting(self, overview: Overview) -> None:
+        new = count(overview.unanalysed, "new trace")
+        empty = f"Press c to analyse {new}." if overview.unanalysed else "Nothing waits for you."
+        self._waiting.label("Waiting for you", count(len(overview.pending), "proposal"))
+        self._waiting.show(proposals.queued(overview.pending), _WAITING, empty)
+
+    def finding_at_hand(self) -> Finding | None:
+        return None if self._waiting.has_focus else self._findings.selected
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        """What is selected if that suits the key, else the head of the queue."""
+        queue = proposals.queued(self._proposals)
+        if finding := self.finding_at_hand():
+            return findings.proposals_for(finding.finding_id, queue) + queue
+        return [*filter(None, [self._waiting.selected]), *queue]
+
+    def text_to_copy(self) -> str | None:
+        finding, proposal = self.finding_at_hand(), self._waiting.selected
+        return finding.finding_id if finding else proposal.proposal_id if proposal else None
+
+    def on_rows_opened(self) -> None:
+        from rootward_console.screens.evidence import EvidenceScreen
+
+        if finding := self.finding_at_hand():
+            self.app.push_screen(EvidenceScreen(finding))
+        else:
+            self.action_proposal()

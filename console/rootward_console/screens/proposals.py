@@ -1,0 +1,86 @@
+"""The queue of proposals, with the selected one's diff, evidence and watch."""
+
+from asyncio import to_thread
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from textual.app import ComposeResult
+
+from rootward.model.proposal import Proposal
+from rootward_console import keys
+from rootward_console.drawing import proposals
+from rootward_console.drawing.diff import diff
+from rootward_console.drawing.text import tail
+from rootward_console.screens.view import View, offering
+from rootward_console.widgets.rows import Rows
+from rootward_console.widgets.sheet import Sheet
+
+_EMPTY = "No proposals. Press c: a cycle makes one for each finding seen in three sessions."
+
+
+class ProposalsScreen(View):
+    TAB = "proposals"
+    BINDINGS = offering(
+        *(keys.APPLY, keys.REJECT, keys.ROLL_BACK, keys.EDIT, keys.CYCLE),
+        *(keys.loud(keys.KEEP), keys.RUN, keys.loud(keys.PANEL)),
+    )
+
+    def __init__(self, select: str | None = None) -> None:
+        super().__init__()
+        self._to_select = select
+        self._rows = Rows[Proposal](lambda proposal: proposal.proposal_id, id="queue")
+        self._diff, self._evidence = Sheet(id="diff"), Sheet(id="evidence")
+
+    def panels(self) -> ComposeResult:
+        yield from (self._rows, self._diff, self._evidence)
+
+    async def load(self) -> None:
+        queue = proposals.queued(await to_thread(self.app.backend.proposals))
+        stages = Counter(proposal.stage for proposal in queue)
+        self._rows.label("Proposals", " · ".join(f"{n} {stage}" for stage, n in stages.items()))
+        self._rows.show(queue, proposals.COLUMNS, _EMPTY)
+        self.set_class(not queue, "-empty")
+        if self._to_select:
+            self._rows.select(self._to_select)
+            self._to_select = None
+        self.on_rows_moved()
+
+    def on_rows_moved(self) -> None:
+        if not (proposal := self._rows.selected):
+            return
+        before, after, subject = proposal.patch_before, proposal.patch_after, proposal.proposal_id
+        self._diff.label(tail(proposal.path, self.size.width - 10))
+        self._diff.show(lambda width, _: diff(before, after, width), subject)
+        self._evidence.label("Watch and evidence" if proposal.watch else "Evidence", subject)
+        self._evidence.show(partial(proposals.evidence, proposal), subject)
+        self.show_header()
+
+    def on_rows_opened(self) -> None:
+        if proposal := self._rows.selected:
+            self.app.start(partial(self._open_evidence, proposal))
+
+    async def _open_evidence(self, proposal: Proposal) -> None:
+        from rootward_console.screens.evidence import EvidenceScreen
+        from rootward_console.screens.runs import RunsScreen
+
+        if proposal.proof:
+            await self.app.push_screen(RunsScreen(proposal.proof.run_id))
+        else:
+            finding = await to_thread(self.app.backend.finding, proposal.finding_id)
+            await self.app.push_screen(EvidenceScreen(finding))
+
+    def point_at(self, proposal: Proposal) -> None:
+        self._to_select = proposal.proposal_id
+        if self.is_active:
+            self.reload()
+
+    def reading(self) -> str | None:
+        return self._rows.selected.proposal_id if self._rows.selected else None
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        return [self._rows.selected] if self._rows.selected else []
+
+    def text_to_copy(self) -> str | None:
+        proposal = self._rows.selected
+        return proposal.patch_after if proposal and self._diff.has_focus else self.reading()

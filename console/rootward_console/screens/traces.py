@@ -1,0 +1,141 @@
+"""The live feed over the whole store, and its filter."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.widgets import Input
+
+from rootward.errors import InputError
+from rootward.model.report import Pulse, TraceQuery, TraceRow
+from rootward_console import keys
+from rootward_console.drawing import traces
+from rootward_console.filters import FILTER_HELP, parse_filter
+from rootward_console.screens.dialogs import Field
+from rootward_console.screens.trace import TraceScreen
+from rootward_console.screens.view import View, offering
+from rootward_console.trace_window import TraceWindow
+from rootward_console.widgets.rows import Rows
+from rootward_console.wording import count, moment, percent
+
+_NO_TRACES = "No traces yet. Press 1 to see how to get some in."
+
+
+class TracesScreen(View):
+    TAB = "traces"
+    BINDINGS = offering(keys.FILTER, keys.CYCLE)
+
+    def __init__(self, scope: TraceQuery | None = None, title: str = "Traces") -> None:
+        super().__init__()
+        self._scope, self._heading = scope or TraceQuery(), title
+        self._window = TraceWindow(self._scope)
+        self._rows = Rows[TraceRow](lambda trace: trace.position, id="traces")
+        self._filter = Field(placeholder=FILTER_HELP, id="filter")
+        self._filter.display = False
+        self._paused_at = 0
+        self._mistake = ""
+
+    def panels(self) -> ComposeResult:
+        yield self._filter
+        yield self._rows
+
+    async def load(self) -> None:
+        pulse = await to_thread(self.app.backend.pulse)
+        while self.is_active and (request := self._window.wanted(self._rows.cursor, pulse)):
+            request.take(await to_thread(self.app.backend.traces, request.query))
+            self._show(pulse)
+        self._label(pulse)
+
+    def _show(self, pulse: Pulse) -> None:
+        window, first_rows = self._window, not self._rows.items
+        empty = "Searching…" if self._searching(pulse) else "No trace matches."
+        columns = traces.columns(self.app.clock, self._longest_time(window.rows))
+        self._rows.show(window.rows, columns, empty if pulse.newest else _NO_TRACES)
+        if window.live:
+            self._rows.place(0)
+        elif first_rows:
+            self._rows.place(len(window.rows))
+        self._label(pulse)
+
+    def _longest_time(self, rows: Sequence[TraceRow]) -> int:
+        times = [row.time for row in rows] or [0]
+        return max(len(moment(at, self.app.clock())) for at in (min(times), max(times)))
+
+    def _searching(self, pulse: Pulse) -> bool:
+        return self._window.wanted(self._rows.cursor, pulse) is not None
+
+    def _label(self, pulse: Pulse) -> None:
+        window, notes = self._window, []
+        if self._searching(pulse) and self._filter.value:
+            searched = (window.top - (window.bottom or 0)) / max(1, pulse.newest)
+            notes.append(f"searched {percent(searched)}")
+        elif window.bottom is None and window.top >= pulse.newest:
+            notes.append(count(len(window.rows), "trace"))
+        if window.live:
+            notes.append("following")
+        else:
+            new = f", {pulse.newest - self._paused_at:,} new" * (pulse.newest > self._paused_at)
+            notes.append(f"paused{new} · g resumes")
+        self._rows.label(self._heading, self._mistake or " · ".join(notes))
+
+    def _restart(self, query: TraceQuery, from_oldest: bool = False) -> None:
+        self._window = TraceWindow(query, from_oldest)
+        if from_oldest:
+            self._rows.show([], [], "Searching…")
+        self.reload()
+
+    def _pause(self) -> None:
+        if self._window.live and self._window.rows:
+            self._window.live, self._paused_at = False, self._window.top
+
+    def on_rows_moved(self) -> None:
+        pulse, was_live = self.app.monitor.pulse, self._window.live
+        self._pause()
+        if was_live or (pulse and self._searching(pulse)):
+            self.reload()
+
+    def on_rows_jumped(self, jump: Rows.Jumped) -> None:
+        if not jump.to_end or self._window.bottom is not None:
+            self._restart(self._window.query, from_oldest=jump.to_end)
+
+    def on_rows_opened(self) -> None:
+        if trace := self._rows.selected:
+            self._pause()
+            self.app.push_screen(TraceScreen(trace.trace_id))
+
+    def text_to_copy(self) -> str | None:
+        return self._rows.selected.trace_id if self._rows.selected else None
+
+    # The filter
+
+    def action_filter(self) -> None:
+        self._filter.display = True
+        self.set_focus(self._filter)
+
+    def on_input_changed(self, change: Input.Changed) -> None:
+        try:
+            query = parse_filter(change.value, self.app.clock(), self._scope)
+        except InputError as error:
+            self._mistake = str(error)
+            self.reload()
+        else:
+            self._mistake = ""
+            self._restart(query)
+
+    def on_input_submitted(self) -> None:
+        if self._mistake:
+            self.app.say(self._mistake, "Not a filter", "warning")
+            return
+        self._filter.display = bool(self._filter.value)
+        self.set_focus(self._rows)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._filter.display or super().check_action(action, parameters)
+
+    def action_back(self) -> None:
+        if not self._filter.display:
+            super().action_back()
+            return
+        self._filter.value, self._filter.display = "", False
+        self.set_focus(self._rows)
+        self.refresh_bindings()

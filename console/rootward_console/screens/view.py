@@ -1,0 +1,189 @@
+"""What all screens share: the frame, loading off the UI thread, and the keys that act."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import Screen
+
+from rootward.errors import ConflictError
+from rootward.model.finding import Finding
+from rootward.model.proposal import Action, Proposal, ProposalStatus
+from rootward.model.report import Pulse
+from rootward_console import keys
+from rootward_console.widgets.bars import Banner, KeyBar, Tabs
+
+if TYPE_CHECKING:
+    from rootward_console.app import RootwardApp
+
+WINDOWS = {None: "all traces", 1.0: "last hour", 24.0: "last 24 h", 168.0: "last 7 days"}
+LOOP_KEYS = (keys.CYCLE, keys.APPLY, keys.REJECT, keys.ROLL_BACK)
+
+
+def offering(*bindings: Binding) -> list[BindingType]:
+    """A screen's keys in the footer's order. Those that all screens have work even if unlisted."""
+    everywhere = (*LOOP_KEYS, keys.KEEP, keys.EDIT, keys.RUN, keys.COPY, keys.PANEL)
+    listed = {binding.key for binding in bindings}
+    unlisted = [keys.quiet(binding) for binding in everywhere if binding.key not in listed]
+    return keys.bound(keys.BACK, *bindings, *unlisted)
+
+
+class View(Screen[None], inherit_bindings=False):
+    """A subclass composes its `panels` and fills them in `load`."""
+
+    app: "RootwardApp"
+    TAB: ClassVar[str]
+    AUTO_FOCUS = "Rows"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tabs, self._banner = Tabs(), Banner()
+        self._loaded_at: Pulse | None = None
+        self._wanted = self._busy = False
+
+    def panels(self) -> ComposeResult:
+        raise NotImplementedError
+
+    async def load(self) -> None:
+        """Ask the backend, in a thread, and show the answer. Two calls never overlap."""
+        raise NotImplementedError
+
+    def proposals_at_hand(self) -> Sequence[Proposal]:
+        """Those that a key could mean here, the likeliest first."""
+        return ()
+
+    def finding_at_hand(self) -> Finding | None:
+        return None
+
+    def text_to_copy(self) -> str | None:
+        return None
+
+    def point_at(self, proposal: Proposal) -> None:
+        """Select this proposal, on a screen that lists them."""
+
+    def reading(self) -> str | None:
+        """The id of the proposal whose diff is on screen."""
+        return None
+
+    def compose(self) -> ComposeResult:
+        yield self._tabs
+        yield self._banner
+        yield Container(*self.panels(), id="panels")
+        yield KeyBar(hidden=keys.CHANGES if self.app.read_only else ())
+
+    # Loading
+
+    def on_screen_resume(self) -> None:
+        self.show_header()
+        self.reload()
+
+    def stale(self) -> bool:
+        return self._loaded_at != self.app.monitor.pulse or "load" in self.app.monitor.troubles
+
+    def keep_current(self) -> None:
+        self.show_header()
+        if self.is_active and self.stale() and not self.app.monitor.offline:
+            self.reload()
+
+    def reload(self) -> None:
+        self._wanted = True
+        if not self._busy:
+            self._busy = True
+            self.run_worker(self._load_while_wanted, group="load")
+
+    async def _load_while_wanted(self) -> None:
+        while self._wanted:
+            self._wanted, self._loaded_at = False, self.app.monitor.pulse
+            with self.app.monitor.attempt("load"):
+                await self.load()
+        self._busy = False
+        self.show_header()
+
+    def show_header(self) -> None:
+        self._tabs.show(self.TAB, self.app.status())
+        self._banner.show(self.app.banner(self.reading()))
+
+    # Keys
+
+    @property
+    def nested(self) -> bool:
+        return self in self.app.screen_stack[2:]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "back" or self.nested
+
+    def action_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_copy(self) -> None:
+        if text := self.text_to_copy():
+            self.app.copy_to_clipboard(text)
+            self.app.say(text if len(text) < 80 else f"{len(text):,} characters", "Copied")
+        else:
+            self.app.say("Nothing is selected.", "Not copied", "warning")
+
+    def action_window(self) -> None:
+        windows = list(WINDOWS)
+        self.app.since_hours = windows[(windows.index(self.app.since_hours) + 1) % len(windows)]
+        self.reload()
+
+    def action_cycle(self) -> None:
+        from rootward_console import flows
+
+        self.app.start_change(partial(flows.cycle, self.app))
+
+    def action_decide(self, action: Action) -> None:
+        from rootward_console import flows
+
+        meant = self.proposals_at_hand()  # Now: by the time a worker runs, rows may have moved.
+        self.app.start_change(lambda: flows.decide(self.app, self._one_of(meant, action), action))
+
+    def action_edit(self) -> None:
+        from rootward_console import flows
+
+        meant = self.proposals_at_hand()
+        self.app.start_change(lambda: flows.edit(self.app, self._one_of(meant, "edit")))
+
+    def action_run(self) -> None:
+        from rootward_console.screens.run_form import start_run
+
+        self.app.start_change(partial(start_run, self.app, self.finding_at_hand(), self.reading()))
+
+    def action_draft(self) -> None:
+        finding = self.finding_at_hand()
+
+        async def draft() -> None:
+            if finding is None:
+                raise ConflictError("Select a finding first.")
+            path = await to_thread(self.app.backend.draft_cases, finding.finding_id)
+            self.app.case_files[finding.finding_id] = path
+            self.app.say(f"Fill in each expected_behavior, then press r.\n{path}", "Cases drafted")
+
+        self.app.start_change(draft)
+
+    def action_proposal(self) -> None:
+        from rootward_console.screens.proposals import ProposalsScreen
+
+        if meant := self.proposals_at_hand():
+            self.app.push_screen(ProposalsScreen(meant[0].proposal_id))
+        else:
+            self.app.say(self.why_no_proposal(), "No proposal", "warning")
+
+    def why_no_proposal(self) -> str:
+        if self.finding_at_hand():
+            return (
+                "This finding has no proposal. A cycle (c) makes one once three sessions show it."
+            )
+        return "No proposal is selected. Press 4 to choose one, or c to get some."
+
+    def _one_of(self, meant: Sequence[Proposal], action: Action) -> str:
+        """The first that the action suits, or else the first, whose refusal will say why not."""
+        if not meant:
+            raise ConflictError(self.why_no_proposal())
+        undoing = action in ("rollback", "keep")
+        suits = ProposalStatus.APPLIED if undoing else ProposalStatus.PROPOSED
+        return next((p for p in meant if p.status is suits), meant[0]).proposal_id

@@ -1,0 +1,108 @@
+"""The dark and light themes, and the names by which drawings ask for a style."""
+
+from typing import NamedTuple
+
+from rich.theme import Theme as Styles
+from textual.theme import Theme
+
+
+class Palette(NamedTuple):
+    background: str
+    raised: str
+    cursor: str
+    faint: str
+    muted: str
+    text: str
+    accent: str
+    good: str
+    warn: str
+    bad: str
+    added: str
+    added_word: str
+    removed: str
+    removed_word: str
+
+
+DARK, LIGHT = "rootward-dark", "rootward-light"
+_PALETTES = {
+    DARK: Palette(
+        *("#14171c", "#20252d", "#2d3a4f", "#454d5a", "#8f99a8", "#dde2ea"),
+        *("#7db4f5", "#6fcf97", "#ecc06c", "#f4837d"),
+        *("#182b21", "#235c3a", "#33201f", "#74302e"),
+    ),
+    LIGHT: Palette(
+        *("#fbfaf7", "#ecebe6", "#d3e2f7", "#b4b6ba", "#5f6672", "#1f242c"),
+        *("#1a5fb8", "#187a45", "#8f5f00", "#bf2f2b"),
+        *("#e3f4e6", "#a9e2b6", "#fce8e6", "#f5b9b4"),
+    ),
+}
+
+
+def theme(name: str, no_color: bool) -> Theme:
+    palette = _PALETTES[name]
+    return Theme(
+        name=name,
+        dark=name == DARK,
+        ansi=no_color,  # Otherwise Textual would paint in greys, and not leave colours alone.
+        primary=palette.accent,
+        accent=palette.accent,
+        success=palette.good,
+        warning=palette.warn,
+        error=palette.bad,
+        foreground=palette.text,
+        background=palette.background,
+        surface=palette.raised,
+        panel=palette.raised,
+        variables={
+            "ansi-background": palette.background,
+            "ansi-foreground": palette.text,
+            "faint": palette.faint,
+            "muted": palette.muted,
+            "block-cursor-background": palette.cursor,
+            "block-cursor-foreground": palette.text,
+        },
+    )
+
+
+def styles(name: str, no_color: bool) -> Styles:
+    palette = _PALETTES[name]
+    return Styles(
+        {
+            "faint": palette.faint,
+            "muted": palette.muted,
+            "accent": palette.accent,
+            "good": palette.good,
+            "warn": palette.warn,
+            "bad": palette.bad,
+            "key": f"bold {palette.accent}",
+            "cursor": "reverse" if no_color else f"on {palette.cursor}",
+            "tab": f"bold reverse {palette.accent}",
+            "badge": f"bold reverse {palette.warn}",
+            "added": f"on {palette.added}",
+            "added.word": f"bold underline on {palette.added_word}",
+            "removed": f"on {palette.removed}",
+            "removed.word": f"bold underline on {palette.removed_word}",
+        }
+    )
+
+
+# Shapes carry the meaning, so that colour never has to.
+STATES = {
+    "proposed": ("○", "accent"),
+    "watching": ("◐", "warn"),
+    "kept": ("✓", "good"),
+    "rolled back": ("↩", "bad"),
+    "rejected": ("×", "muted"),
+    "running": ("◐", "warn"),
+    "asking": ("?", "warn"),
+    "interrupted": ("!", "bad"),
+    "cancelled": ("×", "muted"),
+    "denied": ("×", "muted"),
+    "aborted": ("!", "bad"),
+    "passed": ("✓", "good"),
+    "success": ("✓", "good"),
+    "failed": ("×", "bad"),
+    "error": ("×", "bad"),
+    "timeout": ("×", "bad"),
+    "skipped": ("–", "muted"),
+}

@@ -1,0 +1,106 @@
+"""The single lines at the top and the bottom of a screen."""
+
+from collections.abc import Iterable
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rootward_console import keys
+from rootward_console.drawing.text import fitted, literal, spread
+from rootward_console.widgets.panel import strip
+
+
+class Bar(Widget):
+    """Clicking on the name of a key presses it."""
+
+    ALLOW_SELECT = False
+
+    _content: object = None
+
+    def draw(self, width: int) -> Text:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        return strip(self, self.draw(self.size.width), self.size.width)
+
+    def on_click(self, event: events.Click) -> None:
+        if key := event.style.meta.get("key"):
+            self.app.simulate_key(key)
+
+    def _repaint_if_new(self, *content: object) -> None:
+        if content != self._content:
+            self._content = content
+            self.refresh()
+
+
+def _pressing(binding: Binding, text: Text) -> Text:
+    text.stylize(Style(meta={"key": binding.key}))
+    return text
+
+
+class Tabs(Bar):
+    _current, _status = "", Text()
+
+    def show(self, current: str, status: Text) -> None:
+        self._current, self._status = current, status
+        self._repaint_if_new(current, status)
+
+    def draw(self, width: int) -> Text:
+        """The product's name gives way first, then the names of the other screens."""
+        tabs = [self._tab(binding, named=True) for binding in keys.SWITCHES]
+        short = [self._tab(binding, named=False) for binding in keys.SWITCHES]
+        choices = [literal((" Rootward ", "bold"), " ", *tabs), literal(*tabs), literal(*short)]
+        room = width - self._status.cell_len
+        return spread(
+            next((c for c in choices if len(c) <= room), choices[-1]), self._status, width
+        )
+
+    def _tab(self, binding: Binding, named: bool) -> Text:
+        if binding.description == self._current:
+            return _pressing(binding, literal((f" {binding.key} {binding.tooltip} ", "tab")))
+        name = f"{binding.tooltip} " * named
+        return _pressing(binding, literal((f" {binding.key} ", "accent"), (name, "muted")))
+
+
+class Banner(Bar):
+    """Trouble or a hint. It takes no room while it has nothing to say."""
+
+    _line = Text()
+
+    def show(self, line: Text) -> None:
+        self._line, self.display = line, bool(line)
+        self._repaint_if_new(line)
+
+    def draw(self, width: int) -> Text:
+        return fitted(self._line, width)
+
+
+class KeyBar(Bar):
+    """The keys that work now, for as many as there is room."""
+
+    def __init__(self, hidden: Iterable[Binding] = ()) -> None:
+        super().__init__()
+        self._hidden = {binding.action for binding in hidden}
+        self._offered: list[Binding] = []
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self._update())
+        self._update()
+
+    def _update(self) -> None:
+        active = (each.binding for each in self.screen.active_bindings.values())
+        self._offered = [b for b in active if b.show and b.action not in self._hidden]
+        self._repaint_if_new(self._offered)
+
+    def draw(self, width: int) -> Text:
+        always = (keys.HELP.action, keys.QUIT.action)
+        left, right = Text(), Text()
+        for binding in sorted(self._offered, key=lambda binding: binding.action not in always):
+            name = literal((f" {keys.spelled(binding)[0]} ", "key"), f"{binding.description} ")
+            if len(left) + len(name) + len(right) <= width:
+                (right if binding.action in always else left).append(_pressing(binding, name))
+        return spread(left, right, width)

@@ -1,0 +1,41 @@
+"""What lists and sheets share: a titled frame around lines that are drawn only when seen."""
+
+from rich.text import Text
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rootward_console import keys
+from rootward_console.drawing.text import brief
+
+
+def strip(widget: Widget, line: Text, width: int) -> Strip:
+    base = widget.rich_style
+    drawn = Strip(line.render(widget.app.console)).apply_style(base)
+    return drawn.adjust_cell_length(width, base).simplify()
+
+
+class Panel(ScrollView, can_focus=True, inherit_bindings=False):
+    BINDINGS = keys.bound(*keys.MOVES)
+    ALLOW_SELECT = False
+
+    _labels = ("", "")
+
+    @property
+    def width(self) -> int:
+        return self.scrollable_content_region.width
+
+    def label(self, title: str, note: str = "") -> None:
+        """Write on the top and the bottom of the frame."""
+        if (title, note) != self._labels:
+            self._labels = title, note
+            self.border_title, self.border_subtitle = brief(title), brief(note)
+
+    def action_move(self, lines: int) -> None:
+        self.scroll_to(y=self.scroll_offset.y + lines, animate=False)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - 1))
+
+    def action_jump(self, to_end: bool) -> None:
+        self.action_move(self.virtual_size.height * (1 if to_end else -1))

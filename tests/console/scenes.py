@@ -1,0 +1,103 @@
+"""Every screen and dialog, as the keys that lead to it. Snapshots and screenshots share them."""
+
+import shutil
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from rootward.engine import Engine
+from rootward.model.run import Preflight, Progress, Spend
+from tests.console import stage
+
+
+class Scene(NamedTuple):
+    home: str
+    keys: str = ""
+    runs: str = "passed"
+
+
+SCENES = {
+    "overview": Scene("story"),
+    "overview-light": Scene("story", "t"),
+    "incident": Scene("incident"),
+    "welcome": Scene("empty"),
+    "traces": Scene("story", "2"),
+    "filter": Scene("story", "2 / s t a t u s : f enter j"),
+    "trace": Scene("story", "3 enter enter"),
+    "findings": Scene("story", "3"),
+    "evidence": Scene("story", "3 enter"),
+    "proposals": Scene("story", "4"),
+    "rolled-back": Scene("story", "4 G k"),
+    "confirm-keep": Scene("story", "4 K"),
+    "confirm-reject": Scene("story", "4 j x"),
+    "confirm-rollback": Scene("story", "4 u"),
+    "confirm-apply": Scene("proposed", "4 a"),
+    "runs": Scene("story", "5"),
+    "run-diff": Scene("story", "5 tab G"),
+    "run-live": Scene("story", "5", "running"),
+    "run-preflight": Scene("story", "5 enter", "asking"),
+    "run-form": Scene("incident", "j r"),
+    "run-estimate": Scene("incident", "5 r enter"),
+    "history": Scene("story", "6"),
+    "help": Scene("story", "?"),
+    "palette": Scene("story", ":"),
+}
+
+
+def _runs(state):
+    passed = stage.recorded_run()
+    if state == "passed":
+        return [passed]
+    newer = replace(passed, run_id="b81f20c6d4a9", state=state, started_at=stage.NOW + 600)
+    newer = replace(newer, gate=None, evolved_text="", proposal_id=None, message="")
+    newer = replace(newer, folder=f"{stage.SHOWN_HOME}/runs/{newer.run_id}")
+    if state == "running":
+        spend = Spend(calls=240, tokens=58_100, cost=0.84, seconds=310, reused=61)
+        return [
+            replace(newer, phase="search", progress=Progress(6, 10, 4, 0.71), spend=spend),
+            passed,
+        ]
+    found = Preflight("no_headroom", 0.99, "The baseline already scores 0.99. Try harder cases.")
+    return [replace(newer, preflight=found, message=found.advice, progress=Progress()), passed]
+
+
+class Theatre:
+    """Builds each home once. No scene changes one."""
+
+    def __init__(self, folder):
+        self._folder = folder
+
+    @cached_property
+    def story(self):
+        return stage.story(self._folder / "story")
+
+    @cached_property
+    def incident(self):
+        with stage.incident(self._folder / "incident") as (_, engine, clock):
+            return engine, clock
+
+    @cached_property
+    def proposed(self):
+        engine, clock = self.copy_of_incident(self._folder / "proposed")
+        engine.cycle()
+        return engine, clock
+
+    @cached_property
+    def empty(self):
+        return Engine(self._folder / "empty"), stage.Clock()
+
+    def copy_of_incident(self, folder):
+        original, clock = self.incident[0], stage.Clock()
+        folder.mkdir()
+        original.store.db.rows("VACUUM INTO ?", [str(folder / "rootward.db")])
+        for name in ("config.yaml", "replies.md", "cases.jsonl"):
+            shutil.copy(original.home.root / name, folder)
+        engine = Engine(folder, clock)
+        engine.store.db.rows("PRAGMA journal_mode = WAL")
+        return engine, clock
+
+    def app(self, scene):
+        engine, clock = getattr(self, scene.home)
+        backend = stage.Portable(engine, _runs(scene.runs))
+        return stage.console(backend, clock, simulated=scene.home != "empty")

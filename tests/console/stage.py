@@ -1,0 +1,141 @@
+"""Homes in known states, and a way to drive the console until it has settled."""
+
+import os
+import re
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import get_type_hints
+from unittest.mock import patch
+
+import msgspec
+
+from rootward.backend import Backend
+from rootward.demo.simulation import Simulation
+from rootward.engine import Engine
+from rootward.home import Home
+from rootward.model.run import Run
+from rootward_console.app import RootwardApp
+
+NOW = 1_780_063_200.0  # 14:00 UTC on a Friday in May.
+SHOWN_HOME = "/srv/concierge"
+TIMEOUT_FIX, BACKFIRE, THIRD_FIX = "web_search: timeout", "check_tables:", "book_table:"
+
+
+class Clock:
+    def __init__(self):
+        self.now = NOW
+
+    def __call__(self):
+        return self.now
+
+
+@contextmanager
+def same_everywhere():
+    """The time zone, the login name and the colours that a picture would otherwise give away."""
+    with patch.dict(os.environ, TZ="UTC", LOGNAME="operator"):
+        os.environ.pop("NO_COLOR", None)
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def titled(backend, start):
+    return next(p for p in backend.proposals() if p.title.startswith(start))
+
+
+@contextmanager
+def incident(folder):
+    """The sample agent, as the demo finds it."""
+    clock = Clock()
+    simulation = Simulation(Home(folder), clock=clock)
+    try:
+        simulation.play_history()
+        yield simulation, Engine(folder, clock), clock
+    finally:
+        simulation.close()
+
+
+def play(simulation, clock, sessions):
+    for _ in range(sessions):
+        clock.now += 20
+        simulation.play(1)
+
+
+def story(folder):
+    """One fix kept, one rolled back, one rejected and one being watched."""
+    with incident(folder) as (simulation, engine, clock):
+        engine.cycle()
+        engine.reject(titled(engine, "read_menu").proposal_id, "the agent does without the menu")
+        for title, sessions in ((TIMEOUT_FIX, 150), (BACKFIRE, 110), (THIRD_FIX, 14)):
+            engine.apply(titled(engine, title).proposal_id)
+            play(simulation, clock, sessions)
+    return engine, clock
+
+
+def recorded_run():
+    """What `Simulation.start_run` gave, kept so that no picture has to wait for a search."""
+    return msgspec.json.decode(Path(__file__).with_name("run.json").read_bytes(), type=Run)
+
+
+class Portable:
+    """An Engine's answers, less what differs between machines: its folder and its timings."""
+
+    def __init__(self, engine, runs=()):
+        self._engine, self._runs = engine, list(runs)
+
+    def runs(self, limit=None, offset=0):
+        return self._runs
+
+    def __getattr__(self, name):
+        def call(*args):
+            answer = msgspec.json.encode(getattr(self._engine, name)(*args)).decode()
+            answer = answer.replace(str(self._engine.home.root), SHOWN_HOME)
+            if name == "history":
+                answer = re.sub(r'"duration_ms":\d+', '"duration_ms":40', answer)
+                answer = re.sub(r'"cycle \w+"', '"cycle 5d0c81f3a2e7"', answer)
+            return msgspec.json.decode(
+                answer, type=get_type_hints(getattr(Backend, name))["return"]
+            )
+
+        return call
+
+
+async def settle(pilot):
+    """Until every load is done, and every action is done or waits on a dialog."""
+    app = pilot.app
+    for _ in range(2000):
+        await pilot.pause(0.005)
+        waiting = app.screen is not app.view
+        busy = [w for w in app.workers if w.group == "load" or (w.group == "job" and not waiting)]
+        if app.monitor.pulse or app.monitor.troubles:
+            if not busy:
+                await pilot.pause(0.005)
+                return
+    raise AssertionError(f"the console is still busy with {busy}")
+
+
+async def press(pilot, *keys):
+    await settle(pilot)
+    for key in keys:
+        await pilot.press(key)
+        await settle(pilot)
+
+
+async def refresh(pilot):
+    """As the next poll would."""
+    await pilot.app.poll()
+    await settle(pilot)
+
+
+def shown(app):
+    """The screen as plain text."""
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+def toasts(app):
+    return "\n".join(f"{note.title}: {note.message}" for note in app._notifications)
+
+
+def console(backend, clock=None, **options):
+    return RootwardApp(backend, clock=clock or Clock(), **options)
