@@ -106,3 +106,7 @@ def test_tau2_shows_a_cut_off_and_does_not_blame_the_agent_for_the_user(read_one
     assert [step.tool_name for step in calls(trace)] == ["user: reboot", "look"]
     assert trace.failed_steps == [trace.steps[-1]]
     assert trace.steps[-1].error_detail == "The run was cut off: max steps"
+
+
+def test_calls_are_kept_whatever_their_speaker_is_called(read_one):
+    assert read_one([ASKED, calling("c") | {"role": "concierge"}]).tool_sequence == ["book"]

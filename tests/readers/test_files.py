@@ -168,3 +168,15 @@ ENDLESS_VIEW = """
 def test_another_kind_of_database_is_refused(tmp_path, script):
     with pytest.raises(InputError, match=r"other\.db cannot be read"):
         read(database(tmp_path / "other.db", script))
+
+
+def test_a_record_of_millions_of_objects_is_refused_unparsed(write):
+    traces, (skip,) = read(write(CLEAN + '{"steps": [' + "{}," * 5_000_000 + "{}]}\n"))
+    assert ids(traces) == NAMES
+    assert "more objects and lists" in skip.reason
+
+
+def test_reading_stops_when_a_file_turns_to_rubbish(write, monkeypatch):
+    monkeypatch.setattr(source, "MAX_SKIPPED_IN_A_ROW", 10)
+    with pytest.raises(TooLargeError, match="unreadable records in a row"):
+        read(write(CLEAN + "x\n" * 11))

@@ -19,7 +19,11 @@ from rootward.readers.values import (
     parse_time,
 )
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_ROLES = {
+    **dict.fromkeys(("ai", "model", "agent", "bot"), "assistant"),
+    **dict.fromkeys(("function", "ipython"), "tool"),
+    "human": "user",
+}
 _MESSAGE_KEYS = frozenset({"content", "parts", "tool_calls", "function_call"})
 _CALLS_ANSWERED_LATER = (
     *("function_call", "custom_tool_call", "computer_call"),
@@ -66,7 +70,7 @@ class Conversation:
             self._add_tool_message(message)
         elif kind.endswith("_call"):
             self._add_call_item(message, kind)
-        elif role in ("user", "assistant"):
+        elif role in ("user", "assistant") or message.get("tool_calls"):
             self._add_turn(message, by_user=role == "user")
         self.started = self.started or self._now
         self.ended = max(self.ended, self._now)

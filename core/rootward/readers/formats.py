@@ -111,12 +111,13 @@ class Router:
     def _add_spans(
         self, read: Callable[..., Span], arguments: Iterable[tuple[Json, ...]], place: Place
     ) -> Results:
-        for encoded in arguments:
+        for number, encoded in enumerate(arguments, 1):
             try:
-                if warning := self._assembly.add(read(*encoded)):
-                    yield place.skip(warning)
+                complaint = self._assembly.add(read(*encoded))
             except InputError as error:
-                yield place.skip(error)
+                complaint = str(error)
+            if complaint:
+                yield place.skip(f"span {number}: {complaint}" if number > 1 else complaint)
         if self._assembly.size > _HELD_SPAN_BYTES:
             self._spans_went_early = True
             yield from self._assembly.take(whole=False, oldest_half=True)

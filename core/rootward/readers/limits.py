@@ -7,6 +7,8 @@ from rootward.errors import TooLargeError
 from rootward.model.trace import MAX_STEPS
 
 MAX_RECORD_CHARS = 128 * 2**20
+MAX_BRACKETS = 5_000_000
+MAX_SKIPPED_IN_A_ROW = 100_000
 MAX_NESTING = 100
 MAX_SKIPPED_IN_BODY = 10_000
 MAX_DURATION_MS = 10**15
@@ -21,6 +23,12 @@ TOO_LONG = f"larger than the limit of {MAX_RECORD_CHARS >> 20} MiB for one recor
 def check_step_count(steps: Sized) -> None:
     if len(steps) > MAX_STEPS:
         raise TooLargeError(TOO_MANY_STEPS)
+
+
+def check_bracket_count(text: str) -> None:
+    """Once parsed, two characters of JSON can take a hundred bytes."""
+    if len(text) > MAX_BRACKETS and text.count("{") + text.count("[") > MAX_BRACKETS:
+        raise TooLargeError(f"more objects and lists than the limit of {MAX_BRACKETS:,}")
 
 
 def check_nesting(value: dict[str, Any] | list[Any]) -> None:

@@ -16,6 +16,7 @@ from rootward.readers.limits import (
     MAX_DURATION_MS,
     MAX_SKIPPED_IN_BODY,
     TOO_DEEP,
+    check_bracket_count,
     check_nesting,
     check_step_count,
 )
@@ -77,6 +78,7 @@ _STATUSES = {
 def read_clean(line: str) -> Trace | None:
     """The trace on a line, if it is exactly as Rootward would write it."""
     try:
+        check_bracket_count(line)
         clean = _decode_clean(line)
         steps = _plain_steps(clean.steps)
     except (msgspec.DecodeError, UnicodeError, RecursionError, TooLargeError):

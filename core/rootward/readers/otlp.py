@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from rootward.errors import InputError, TooLargeError
 from rootward.model.trace import Trace
-from rootward.readers.limits import TOO_DEEP
+from rootward.readers.limits import TOO_DEEP, check_bracket_count
 from rootward.readers.spans import otlp_json
 from rootward.readers.spans.assembly import Assembly
 from rootward.readers.spans.span import Span
@@ -32,7 +32,8 @@ def read_protobuf(body: bytes) -> OtlpBatch:
 
 def read_json(body: bytes) -> OtlpBatch:
     try:
-        export = json.loads(body, strict=False)
+        check_bracket_count(text := body.decode("utf-8-sig"))
+        export = json.loads(text, strict=False)
         if not isinstance(export, dict) or not _is_request(export):
             raise InputError("the body is not an OTLP trace export: it has no resourceSpans list")
         return _assemble(otlp_json.spans_in(export), otlp_json.read_span)

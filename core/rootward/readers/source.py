@@ -13,7 +13,7 @@ from rootward.errors import InputError, TooLargeError
 from rootward.model.trace import Skipped, Trace
 from rootward.readers.database import read_database
 from rootward.readers.formats import Results, Router
-from rootward.readers.limits import MAX_GZIP_RATIO, MAX_RECORD_CHARS
+from rootward.readers.limits import MAX_GZIP_RATIO, MAX_RECORD_CHARS, MAX_SKIPPED_IN_A_ROW
 from rootward.readers.native import read_clean
 from rootward.readers.splitting import Splitter
 
@@ -36,6 +36,7 @@ class Source:
         self._path = path
         self._splitter = Splitter(name, read_clean)
         self._router = Router(path)
+        self._skipped_in_a_row = 0
         self._doubts: list[Skipped] = []
 
     def read(self, stream: io.BufferedReader, *, follow: bool) -> Results:
@@ -107,6 +108,12 @@ class Source:
     def _vouch(self, results: Iterable[Trace | Skipped]) -> Results:
         """Hold back what was skipped until a record shows that this is a trace file."""
         for result in results:
+            self._skipped_in_a_row = self._skipped_in_a_row + 1 if type(result) is Skipped else 0
+            if self._skipped_in_a_row > MAX_SKIPPED_IN_A_ROW:
+                raise TooLargeError(
+                    f"{self._name} has over {MAX_SKIPPED_IN_A_ROW:,} unreadable records in a row; "
+                    "the rest was not read"
+                )
             if isinstance(result, Skipped) and not self._router.recognised:
                 self._doubts.append(result)
                 if len(self._doubts) >= _PATIENCE:

@@ -12,8 +12,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from rootward.errors import TooLargeError
 from rootward.model.trace import Skipped, Trace
-from rootward.readers.limits import MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG
+from rootward.readers.limits import MAX_RECORD_CHARS, TOO_DEEP, TOO_LONG, check_bracket_count
 
 _LONGEST_TOKEN = 16
 _GAP = re.compile(r"[\s,\ufeff]*")
@@ -133,6 +134,8 @@ class Splitter:
             return self._wait_or_give_up(error, final)
         except RecursionError:
             return self._give_up(TOO_DEEP)
+        except TooLargeError as error:
+            return self._give_up(str(error))
         except ValueError:
             return self._give_up("a number has too many digits")
         place = self._next_place()
@@ -150,7 +153,8 @@ class Splitter:
             return self._give_up(TOO_LONG)
         if not final:
             return None
-        return self._give_up("not valid JSON: it is cut off")
+        ran_out = error.msg.startswith("Unterminated") or error.pos == len(error.doc)
+        return self._give_up("not valid JSON: it is cut off" if ran_out else self._explain(error))
 
     def _explain(self, error: json.JSONDecodeError) -> str:
         line = self._line + error.lineno - 1
@@ -182,8 +186,9 @@ def _decode_at(text: str, start: int) -> tuple[Any, int]:
     """
     window = 2**13
     while True:
+        check_bracket_count(part := text[start : start + window])
         try:
-            return _decode(text[start : start + window])
+            return _decode(part)
         except json.JSONDecodeError as error:
             if start + window >= len(text) or not _may_be_unfinished(error):
                 raise

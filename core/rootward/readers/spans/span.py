@@ -47,7 +47,7 @@ def read_id(value: Any, digits: int) -> str:
 
 
 def read_status(code: Any) -> int:
-    word = fold(as_text(code)[:40]).removeprefix("statuscode").lstrip(".")
+    word = fold(as_id(code)[:40]).removeprefix("statuscode").lstrip(".")
     if word not in _STATUSES and word not in ("", "0", "unset"):
         raise InputError(f"{word!r} is not a span status")
     return _STATUSES.get(word, UNSET)
