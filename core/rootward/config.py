@@ -86,7 +86,7 @@ def parse_yaml(content: bytes, name: str) -> dict[str, Any]:
         def fetch_flow_collection_start(self, TokenClass: Any) -> None:  # noqa: N803
             if self.flow_level >= _MAX_NESTING:
                 raise TooLargeError(f"{name} nests deeper than the limit of {_MAX_NESTING}")
-            super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
+            super().fetch_flow_collection_start(TokenClass)
 
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
             seen = set()

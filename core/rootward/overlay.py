@@ -22,6 +22,10 @@ class Retry(Struct, frozen=True, forbid_unknown_fields=True):
     base_delay: Annotated[float, Meta(ge=0, le=600)] = 1
     max_delay: Annotated[float, Meta(ge=0, le=600)] = 10
 
+    @property
+    def delays(self) -> list[float]:
+        return [min(self.base_delay * 2**n, self.max_delay) for n in range(self.max_retries)]
+
 
 class ToolSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each is one `<tool>.<setting>: value` line, so that a patch touches nothing else."""

@@ -1,11 +1,9 @@
-from random import Random
-
+from tests.insight.traffic import incident
 from tests.samples import (
     DAY,
     START,
     call,
     failing,
-    failure,
     mixed,
     passing,
     propose,
@@ -14,20 +12,8 @@ from tests.samples import (
 )
 
 
-def sessions(seed, number, incident_from, **during):
-    """80% succeed, and an old, common error does no harm. The incident costs 15 points."""
-    random = Random(seed)
-    for n in range(number):
-        steps = [failure("menu", "invalid JSON")] * (random.random() < 0.3) + [call("reply")]
-        succeeded = random.random() < 0.8
-        if n >= incident_from and random.random() < 0.15 / 0.8:
-            steps, succeeded = [failure("pay", "503 Service Unavailable")], False
-        fields = during if n >= incident_from else {}
-        yield trace(*steps, score=float(succeeded), created_at=START - number + n, **fields)
-
-
 def test_the_finding_behind_a_drop_comes_first_though_it_ranks_second(engine):
-    engine.ingest(list(sessions(0, 1000, 500, model_used="v2")))
+    engine.ingest(list(incident(0, 1000, 500, model_used="v2")))
     status = engine.status()
     change = status.change
     assert status.top_issues[0].tool_name == "menu"
@@ -38,17 +24,17 @@ def test_the_finding_behind_a_drop_comes_first_though_it_ranks_second(engine):
 
 
 def test_the_order_of_a_file_does_not_matter(engine):
-    engine.ingest(list(sessions(0, 1000, 500))[::-1])
+    engine.ingest(list(incident(0, 1000, 500))[::-1])
     assert engine.status().change.points < 0
 
 
 def test_steady_traffic_shows_no_change(engine):
-    engine.ingest(list(sessions(0, 1000, 1000)))
+    engine.ingest(list(incident(0, 1000, 1000)))
     assert engine.status().change is None
 
 
 def test_a_shift_long_before_the_newest_traces_is_found(engine):
-    engine.ingest(list(sessions(0, 8000, 4000)))
+    engine.ingest(list(incident(0, 8000, 4000)))
     assert engine.overview().change.grew[0].tool_name == "pay"
 
 

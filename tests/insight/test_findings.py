@@ -1,10 +1,9 @@
-from random import Random
-
 import pytest
 
 from rootward.backend import first_traces
 from rootward.model.report import TraceQuery
 from rootward.readers.files import Reading
+from tests.insight.traffic import silent_failures
 from tests.samples import call, configure, failing, failure, mixed, passing, timeout, trace
 
 
@@ -62,19 +61,8 @@ def test_a_cause_outside_the_agent_says_that_no_prompt_will_fix_it(engine, error
     assert cause in advice and "A prompt will not fix it" in advice
 
 
-def traffic(seed, lifted_rate=0.2):
-    random = Random(seed)
-    for _ in range(1500):
-        tools = random.sample([f"tool_{n}" for n in range(12)], random.randint(2, 5))
-        if risky := random.random() < 0.1:
-            tools.insert(random.randrange(len(tools)), "risky")
-        failed = random.random() < (lifted_rate if risky else 0.2)
-        steps = [call(tool, output_summary="ok") for tool in tools]
-        yield trace(*steps, score=float(not failed), model_used=random.choice("xy"))
-
-
 def test_a_tool_that_lifts_silent_failures_ranks_first(engine):
-    engine.ingest(list(traffic(1, lifted_rate=0.6)))
+    engine.ingest(list(silent_failures(1, lifted_rate=0.6)))
     first = engine.findings()[0]
     assert (first.kind, first.tool_name) == ("pattern", "risky")
     assert first.failure_rate_with == pytest.approx(0.6, abs=0.1)
@@ -90,7 +78,7 @@ def test_traffic_with_no_pattern_rarely_shows_one(engine, clock):
     for seed in range(20):
         clock.advance(1)
         engine.store.writer.delete_old_traces(clock())
-        engine.ingest(list(traffic(seed)))
+        engine.ingest(list(silent_failures(seed)))
         showing += bool(engine.findings())
     assert showing <= 2
 

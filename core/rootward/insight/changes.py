@@ -17,7 +17,6 @@ RECENT_TRACES = 2000
 _SPREAD_TRACES = 1000
 _FALSE_ALARMS = 0.05
 _GROWTHS_SHOWN = 5
-_NEW_BELOW = 0.03
 # A model or a version "changed" when its share of sessions rose by this much.
 _TAKEOVER = 0.25
 # The shift is placed only roughly, so an apply this many sessions away still coincides with it.
@@ -74,6 +73,8 @@ def _change(store: Store, sides: Sides) -> Change:
 def _grown(store: Store, sides: Sides) -> list[Growth]:
     """Findings that are clearly more common, by how many more failures they come with."""
     before, after = ({o.position: o.succeeded for o in side} for side in sides)
+    # The shift is placed only roughly, so even a new finding may show just before it.
+    well_before = set([*before][: 1 + 3 * len(before) // 4])
     grown = []
     for name, positions in _occurrences(store, [*before, *after]).items():
         was, now = ([side[at] for at in positions if at in side] for side in (before, after))
@@ -83,8 +84,7 @@ def _grown(store: Store, sides: Sides) -> list[Growth]:
                 *name,
                 rate_before=round(len(was) / len(before), 4),
                 rate_after=round(len(now) / len(after), 4),
-                # The shift is placed only roughly, so a few may fall just before it.
-                new=len(was) / len(before) < _NEW_BELOW * len(now) / len(after),
+                new=well_before.isdisjoint(positions),
                 advice=advice_for(name.category, name.signature),
             )
             grown.append((harm, growth))

@@ -58,8 +58,7 @@ class Call(StepRecording):
         if settings is None:
             self.output = self._tool.function(*self._args, **self._kwargs)
         elif not self._answer_from_cache(settings):
-            retrying = self._retrying(settings, runtime.current().sleep)
-            self._remember(retrying(self._attempt, settings))
+            self._remember(self._with_retries(settings))
         return self.output
 
     async def run_async(self) -> Any:
@@ -67,7 +66,7 @@ class Call(StepRecording):
         if settings is None:
             self.output = await self._tool.function(*self._args, **self._kwargs)
         elif not self._answer_from_cache(settings):
-            self._remember(await self._retrying(settings)(self._attempt_async, settings))
+            self._remember(await self._with_retries_async(settings))
         return self.output
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -103,6 +102,24 @@ class Call(StepRecording):
         else:
             self._kwargs = self._kwargs | {name: value}
 
+    def _with_retries(self, settings: "ToolSettings") -> Any:
+        for delay in self._delays(settings):
+            try:
+                return self._attempt(settings)
+            except Exception:  # noqa: BLE001 - the last attempt's error is the one raised
+                runtime.current().sleep(delay)
+        return self._attempt(settings)
+
+    async def _with_retries_async(self, settings: "ToolSettings") -> Any:
+        import asyncio
+
+        for delay in self._delays(settings):
+            try:
+                return await self._attempt_async(settings)
+            except Exception:  # noqa: BLE001 - as above
+                await asyncio.sleep(delay)
+        return await self._attempt_async(settings)
+
     def _attempt(self, settings: "ToolSettings") -> Any:
         if wait := self._begin_attempt(settings):
             runtime.current().sleep(wait)
@@ -126,22 +143,9 @@ class Call(StepRecording):
         self._attempts += 1
         return self._tool.wait_for_turn(settings.min_interval, runtime.current().clock())
 
-    def _retrying(
-        self, settings: "ToolSettings", sleep: Callable[[float], None] | None = None
-    ) -> Callable[..., Any]:
-        """Calls an attempt as often as it may. With no `sleep`, it does so asynchronously."""
-        if not (settings.retry and self._tool.idempotent):
-            return lambda attempt, *args: attempt(*args)
-        import tenacity
-
-        retry = settings.retry
-        policy: dict[str, Any] = {
-            "stop": tenacity.stop_after_attempt(1 + retry.max_retries),
-            "wait": tenacity.wait_exponential(retry.base_delay, retry.max_delay),
-            "retry": tenacity.retry_if_exception_type(Exception),
-            "reraise": True,
-        }
-        return tenacity.Retrying(sleep, **policy) if sleep else tenacity.AsyncRetrying(**policy)
+    def _delays(self, settings: "ToolSettings") -> list[float]:
+        """The wait before each retry that is allowed."""
+        return settings.retry.delays if settings.retry and self._tool.idempotent else []
 
     def _answer_from_cache(self, settings: "ToolSettings") -> bool:
         if settings.cache_seconds and self._tool.idempotent:

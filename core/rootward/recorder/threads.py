@@ -33,8 +33,8 @@ def carry_scope_into_threads() -> None:
     def submit_in_scope(pool: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return submit(pool, _in_this_scope(work), *args, **kwargs)
 
-    threading.Thread.start = start_in_scope  # type: ignore[assignment,method-assign]
-    ThreadPoolExecutor.submit = submit_in_scope  # type: ignore[method-assign,assignment]
+    threading.Thread.start = start_in_scope  # type: ignore[method-assign]
+    ThreadPoolExecutor.submit = submit_in_scope  # type: ignore[method-assign]
 
 
 def _in_this_scope(work: Callable[..., Any]) -> Callable[..., Any]:

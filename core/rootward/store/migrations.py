@@ -99,8 +99,8 @@ def create_public_views(db: Database) -> None:
             json_extract(step.value, '$[6]') AS error_detail,
             json_extract(step.value, '$[7]') AS duration_ms,
             json_extract(step.value, '$[8]') AS ts,
-            json_extract(step.value, '$[9]') AS metadata_json,
-            json_extract(step.value, '$[10]') AS kind
+            coalesce(json_extract(step.value, '$[9]'), '{}') AS metadata_json,
+            coalesce(json_extract(step.value, '$[10]'), 'tool') AS kind
         FROM traces JOIN steps USING (position), json_each(steps.json) AS step""",
     )
     columns = [

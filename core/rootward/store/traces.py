@@ -42,8 +42,10 @@ class Outcome(NamedTuple):
 
 
 def encode_steps(steps: tuple[Step, ...]) -> bytes:
-    """Arrays, not objects: field names would be a third of what is stored."""
-    return msgspec.json.encode([astuple(step) for step in steps])
+    """Arrays, as field names would be a third of what is stored, and short of a default tail."""
+    return msgspec.json.encode(
+        [astuple(s) if s.metadata or s.kind != "tool" else astuple(s)[:-2] for s in steps]
+    )
 
 
 def _trace_fields(row: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -1,0 +1,42 @@
+"""What recording costs the agent."""
+
+import subprocess
+import sys
+import time
+from statistics import median
+
+import rootward
+from tests.bench.timing import ms, report
+
+_IMPORT = "import time; t = time.perf_counter(); import rootward; print(time.perf_counter() - t)"
+_STEPS = 8
+
+
+@rootward.tool(idempotent=True)
+def web_search(query, limit=3, timeout=5):
+    return [{"title": query, "rank": rank} for rank in range(limit)]
+
+
+def measure(home):
+    imports = [float(subprocess.check_output([sys.executable, "-c", _IMPORT])) for _ in range(7)]
+    report("import rootward", ms(median(imports)))
+    rootward.configure(home=home)
+    _serve(1)
+    rootward.flush(60)
+    report("a step, on the agent's thread", _serve(3000))
+    (home / "overlay/tools.yaml").write_text("web_search.timeout: 12\nweb_search.retry: {}\n")
+    report("a step, with a timeout and retries applied", _serve(3000))
+    rootward.configure()
+
+
+def _serve(traces):
+    cpu, wall = time.thread_time(), time.perf_counter()
+    for _ in range(traces):
+        with rootward.trace("Weather in Berlin?") as trace:
+            for _ in range(_STEPS):
+                web_search("weather in Berlin tomorrow")
+            trace.score = 1
+    each = 1e6 / (traces * _STEPS)
+    cpu, wall = each * (time.thread_time() - cpu), each * (time.perf_counter() - wall)
+    assert rootward.flush(60)
+    return f"{cpu:.0f} µs of CPU, {wall:.0f} µs in all beside the sender"
