@@ -180,3 +180,14 @@ def test_reading_stops_when_a_file_turns_to_rubbish(write, monkeypatch):
     monkeypatch.setattr(source, "MAX_SKIPPED_IN_A_ROW", 10)
     with pytest.raises(TooLargeError, match="unreadable records in a row"):
         read(write(CLEAN + "x\n" * 11))
+
+
+def test_the_tables_may_be_views_over_json(tmp_path):
+    script = """
+        CREATE TABLE runs AS SELECT 'a' AS id, '[{"tool": "book"}]' AS steps;
+        CREATE VIEW execution_traces AS SELECT id AS trace_id, 0 AS created_at FROM runs;
+        CREATE VIEW trace_steps AS SELECT runs.id AS trace_id, key AS seq,
+            json_extract(value, '$.tool') AS tool_name FROM runs, json_each(steps);
+    """
+    (trace,), _ = read(database(tmp_path / "views.db", script))
+    assert trace.tool_sequence == ["book"]

@@ -45,7 +45,6 @@ def _open_read_only(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
     database.text_factory = bytes
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_CHARS)
-    database.execute("PRAGMA trusted_schema = OFF")
     # A view is a program, and may never end. Allow it work in proportion to the data.
     size = sum(file.stat().st_size for file in (path, Path(f"{path}-wal")) if file.exists())
     budget, ticks = 10 + size * _INSTRUCTIONS_PER_BYTE // _INSTRUCTIONS_PER_TICK, count()
