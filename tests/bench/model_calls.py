@@ -113,7 +113,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         prompt, cases = Path(folder, "prompt.md"), Path(folder, "cases.jsonl")
         for path, text in zip((prompt, cases), sample_task(), strict=True):
-            path.write_text(text)
+            path.write_text(text.strip())  # DSPy would strip it, and the model would notice.
         for name, contend in contenders.items():
             with (
                 contextlib.redirect_stdout(io.StringIO()),

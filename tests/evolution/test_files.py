@@ -133,7 +133,6 @@ def test_scores_read_the_same_however_they_were_saved(saved, header, row):
         ("x,0.5,nan", "from 0 to 1"),
         ("x,0,5,0,7", "more cells"),
         ("Average,0.5,0.7", "a total"),
-        ("x,0.5,0.7", "at least 10"),
     ],
 )
 def test_doubtful_scores_are_refused(saved, row, message):

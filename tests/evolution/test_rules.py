@@ -103,6 +103,7 @@ def test_preflight_bands(scores, scoring, band):
         "<conciseness>0</conciseness><feedback>Trim.</feedback>",
         "[[ ## correctness ## ]]\n1\n[[ ## procedure_following ## ]]\n0.5\n"
         "[[ ## conciseness ## ]]\n0\n[[ ## feedback ## ]]\nTrim.\n[[ ## completed ## ]]",
+        '{"correctness": {"score": 1}, "procedure": 0.5, "conciseness": 0, "feedback": "Trim."}',
         "**Correctness:** 10/10\nProcedure following: 0,5\nConciseness score = 0%\nFeedback: Trim.",
     ],
 )

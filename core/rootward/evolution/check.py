@@ -24,7 +24,7 @@ _PRODUCTION_VARIABLES = ("ROOTWARD_URL", "ROOTWARD_TOKEN", "OTEL_EXPORTER_OTLP")
 class CheckRunner:
     def __init__(self, check: Check, target: Path, home: Home, timeout: float) -> None:
         self._check, self._target, self._home, self._timeout = check, target, home, timeout
-        self._running: set[int] = set()
+        self._running: dict[int, Path] = {}
 
     def grade(self, text: str, case: Case) -> Grade:
         with tempfile.TemporaryDirectory(prefix="rootward-", ignore_cleanup_errors=True) as name:
@@ -37,8 +37,9 @@ class CheckRunner:
             return _read_grade(_end_of(scratch / "stdout"))
 
     def kill_all(self) -> None:
-        for group in list(self._running):
+        for group, scratch in list(self._running.items()):
             _kill(group)
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def _environment(self, scratch: Path, text: str) -> dict[str, str]:
         """A home with production's overlay and none of its state, and the candidate in place."""
@@ -70,14 +71,14 @@ class CheckRunner:
                 start_new_session=True,
             ) as process,
         ):
-            self._running.add(process.pid)
+            self._running[process.pid] = scratch
             try:
                 return process.wait(self._timeout)
             except subprocess.TimeoutExpired as error:
                 _kill(process.pid)
                 raise CallError(f"the check took over {self._timeout:g} s") from error
             finally:
-                self._running.discard(process.pid)
+                del self._running[process.pid]
 
 
 def _kill(group: int) -> None:

@@ -36,7 +36,7 @@ def estimate(plan: Plan) -> Estimate:
         f"This holdout can prove a gain of about {100 * gain:.0f} points or more.",
         f"Estimate: up to about {calls:,} calls and {tokens:,} tokens.",
         f"It stops at {caps.calls:,} calls, {settings.max_minutes:g} minutes, "
-        f"or ${caps.cost:g} at list prices.",
+        f"or ${caps.cost:g} on models that have a list price.",
     ]
     if calls > caps.calls:
         summary.append("The cap on calls may stop it early: raise it, or lower the iterations.")

@@ -8,7 +8,7 @@ from rootward.errors import InputError
 from rootward.evolution.tables import Row, read_rows
 from rootward.model.gate_decision import Bootstrap, Dataset, GateDecision, Histogram, WinLoss
 from rootward.model.run_settings import GateSettings
-from rootward.stats import MIN_CASES, decide_deploy
+from rootward.stats import decide_deploy
 
 _SCORE_COLUMNS = ("baseline", "candidate")
 _SUMMARY_LABELS = {"total", "totals", "sum", "mean", "average", "avg", "overall"}
@@ -67,8 +67,6 @@ def decide_from_file(path: Path, growth: float, settings: GateSettings) -> GateD
     rows = read_rows(path, _SCORE_COLUMNS)
     _refuse_summary(rows[-1])
     baseline, candidate = ([_score(row, column) for row in rows] for column in _SCORE_COLUMNS)
-    if len(rows) < MIN_CASES:
-        raise InputError(f"{path} has {len(rows)} cases, and the gate needs at least {MIN_CASES}")
     return decide(baseline, candidate, growth, settings)
 
 

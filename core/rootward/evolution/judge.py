@@ -24,6 +24,7 @@ Respond with one JSON object and nothing else. Its fields are `correctness`, the
 
 # Judges answer in JSON, XML, DSPy's markers or prose. In each, the value follows the name.
 _THEN_VALUE = r"""(?:[ _-]?(?:following|score))*[\s"'*`:=>#\]]+"""
+_NESTED = r'(?:\{\s*"score"\s*:\s*)?'
 _NUMBER = r"(-?(?:\d*[.,])?\d+(?:[eE]-?\d+)?)(?:\s*(%|(?:/|out of)\s*[1-9]\d*))?"
 _FEEDBACK = re.compile(
     rf"feedback{_THEN_VALUE}(.*?)(?:</feedback>|\[\[ ##|\"\s*(?:\}}|,\s*\"\w+\"\s*:)|\Z)",
@@ -50,7 +51,7 @@ def read_verdict(reply: str) -> Grade:
     found = _FEEDBACK.search(reply)
     feedback = found.group(1).strip() if found else ""
     # Feedback may quote numbers, so look there only for a score that is nowhere else.
-    outside = reply.replace(feedback, "")
+    outside = reply[: found.start()] + reply[found.end(1) :] if found else reply
     scores = {name: _score(name, outside, reply) for name in WEIGHTS}
     parts = ", ".join(f"{name} {score:g}" for name, score in scores.items())
     total = sum(WEIGHTS[name] * score for name, score in scores.items())
@@ -58,7 +59,7 @@ def read_verdict(reply: str) -> Grade:
 
 
 def _score(name: str, *texts: str) -> float:
-    pattern = re.compile(name + _THEN_VALUE + _NUMBER, re.IGNORECASE)
+    pattern = re.compile(name + _THEN_VALUE + _NESTED + _NUMBER, re.IGNORECASE)
     for text in texts:
         scores = {_on_unit_scale(*match) for match in pattern.findall(text)}
         if len(scores) == 1 and 0 <= min(scores) <= 1:

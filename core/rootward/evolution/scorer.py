@@ -102,7 +102,8 @@ class Scorer:
         with self._ledger.call("check"):
             grade = checker.grade(text.text, case)
         printed = self._redact(grade.feedback)[-_MAX_FEEDBACK_CHARS:]
-        return Trial(grade.score, "", f"{printed}\nScore: {grade.score:g}".strip())
+        expected = case.expected_behavior and f"\nExpected: {self._redact(case.expected_behavior)}"
+        return Trial(grade.score, "", f"{printed}{expected}\nScore: {grade.score:g}".strip())
 
     def _tally(self, key: str, trial: Trial) -> None:
         with self._lock:

@@ -138,5 +138,7 @@ class Worker:
 
 if __name__ == "__main__":
     given = msgspec.json.decode(sys.stdin.buffer.read(), type=Plan)
-    Worker(RunFolder(Path(sys.argv[1])), given, time.time).work()
-    os._exit(0)  # An ordinary exit would wait for calls that a cancel left in flight.
+    try:
+        Worker(RunFolder(Path(sys.argv[1])), given, time.time).work()
+    finally:
+        os._exit(0)  # An ordinary exit would wait for calls that a cancel left in flight.
