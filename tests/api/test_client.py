@@ -52,6 +52,9 @@ def test_a_lost_server_is_unavailable_until_it_is_back(engine):
         client.pulse()
     with serving(engine, port=httpx.URL(url).port):
         assert client.pulse().newest == 1
+        client.close()
+        with pytest.raises(UnavailableError, match="closed"):
+            client.pulse()
 
 
 def test_a_question_times_out(engine, monkeypatch):

@@ -32,6 +32,16 @@ def test_it_ends_cleanly_and_never_shows_a_token(engine, ending):
         assert file.read_text().strip() not in said
 
 
+def test_a_refused_export_is_logged_once(engine):
+    with serve_command(engine.home.root) as (process, url):
+        for _ in range(3):
+            httpx.post(f"{url}/v1/traces", headers={"Authorization": "Bearer x9"}, trust_env=False)
+        process.terminate()
+        said = process.stderr.read()
+    assert said.count("Answered 401") == 1
+    assert "Bearer x9" not in said
+
+
 def test_a_port_in_use_is_explained(url, engine):
     with (
         pytest.raises(AssertionError, match=r"Cannot listen on .* already in use"),

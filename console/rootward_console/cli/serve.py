@@ -9,6 +9,8 @@ import click
 from rootward_console.cli import output
 from rootward_console.cli.session import Session, command
 
+_EXPOSED = "This is plain HTTP, tokens included. Off a trusted network, use SSH or a TLS proxy."
+
 
 @command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -27,6 +29,7 @@ def serve(session: Session, host: str, port: int) -> None:
         raise click.UsageError("--host is empty.")
     from rootward.api import tokens
     from rootward.api.server import Server
+    from rootward.api.wire import is_loopback
     from rootward.engine import Engine
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
@@ -42,6 +45,7 @@ def serve(session: Session, host: str, port: int) -> None:
             ("Token", tokens.OPERATOR.where(engine.home)),
             ("For agents", tokens.AGENT.where(engine.home)),
             ("Cycles", cycles if settings.enabled else "on request, until `gepa.enabled` is set"),
+            ("Note", "" if is_loopback(host) else _EXPOSED),
         ]
         output.say(output.facts(facts))
         server.run()

@@ -1,7 +1,8 @@
 """The ASGI application: who may ask, which thread answers, and how a failure is told."""
 
+import logging
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import msgspec
 from anyio import CapacityLimiter, to_thread
@@ -30,6 +31,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 _THREADS_PER_ROUTE = 4
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_log = logging.getLogger(__name__)
 
 
 class App:
@@ -38,7 +40,7 @@ class App:
         self._starlette = Starlette(
             routes=[
                 routing.Route("/health", _health),
-                self._guarded("POST", f"{otlp.PREFIX}traces", self._export, for_agents=True),
+                self._guarded("POST", otlp.TRACES, self._export, for_agents=True),
                 routing.Route(f"{otlp.PREFIX}metrics", _traces_only, methods=["POST"]),
                 routing.Route(f"{otlp.PREFIX}logs", _traces_only, methods=["POST"]),
                 self._rest(INGEST, self._ingest),
@@ -108,6 +110,9 @@ async def _failure(request: Request, error: Exception) -> Response:
     elif isinstance(error, RootwardError):
         status, message = status_for(error), str(error)
         headers = _HEADERS.get(status)
+        # Exporters drop what is refused with hardly a word, so the operator is told here.
+        if status >= 500 or request.scope["path"] == otlp.TRACES:
+            _log_once(status, mask(message))
     else:  # Starlette raises it again once this is sent, and uvicorn logs it.
         status, headers, message = 500, None, "This is a bug in Rootward. See the server's log."
     if request.scope["path"].startswith(otlp.PREFIX):
@@ -116,6 +121,11 @@ async def _failure(request: Request, error: Exception) -> Response:
         response = _json({"error": mask(message)}, status)
     response.headers.update(headers or {})
     return response
+
+
+@lru_cache(maxsize=256)
+def _log_once(status: int, message: str) -> None:
+    _log.warning("Answered %d, and will not log this again: %r", status, message)
 
 
 def _json(value: object, status: int = 200) -> Response:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,7 +13,7 @@ import msgspec
 from rootward.api import tokens
 from rootward.api.packing import pack
 from rootward.api.routes import INGEST, PREFIX, ROUTES, Route
-from rootward.api.wire import UnknownTokenError, error_for
+from rootward.api.wire import UnknownTokenError, error_for, is_loopback
 from rootward.errors import InputError, RootwardError, TooLargeError, UnavailableError
 from rootward.home import Home, login_name
 from rootward.masking import mask
@@ -98,6 +97,8 @@ class Client:
         return getattr(answer, route.key) if route.key else answer
 
     def _send(self, route: Route, path: str, body: bytes | None) -> httpx.Response:
+        if self._http.is_closed:
+            raise UnavailableError(f"The connection to {self.url} has been closed.")
         # The file is read each time, as the server may make it after we start.
         token = self._token or (self._home and tokens.OPERATOR.from_file(self._home))
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -131,12 +132,6 @@ class Client:
                 " (for an agent, `agent-token`) in the server's home."
             )
         return kind(message)
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _parse_url(url: str) -> httpx.URL:

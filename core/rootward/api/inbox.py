@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from typing import TypeVar
 
 from starlette.requests import Request
@@ -30,19 +31,19 @@ class Inbox:
 
     async def deliver(self, request: Request, store: Callable[[bytes], Answer]) -> Answer:
         """What `store` makes of the unpacked body, once it has returned."""
-        parts: list[bytes] = []
+        body = BytesIO()
         own = _BYTES_PER_REQUEST
         self._waiting_bytes += own
         try:
             async for chunk in chunks(request, wire.MAX_TRACES_BYTES):
                 if self._waiting_bytes - own > MAX_WAITING_BYTES:
                     raise UnavailableError("Traces are arriving faster than they can be stored.")
-                parts.append(chunk)
+                body.write(chunk)
                 own += len(chunk)
                 self._waiting_bytes += len(chunk)
             encoding = request.headers.get("content-encoding", "")
             stored = self._worker.submit(
-                lambda: store(unpack(_drain(parts), encoding, wire.MAX_TRACES_BYTES))
+                lambda: store(unpack(body.getvalue(), encoding, wire.MAX_TRACES_BYTES))
             )
             return await asyncio.wrap_future(stored)
         finally:
@@ -50,9 +51,3 @@ class Inbox:
 
     def close(self) -> None:
         self._worker.shutdown()
-
-
-def _drain(parts: list[bytes]) -> bytes:
-    body = b"".join(parts)
-    parts.clear()
-    return body

@@ -17,6 +17,7 @@ from rootward.readers.otlp import OtlpBatch, read_json, read_protobuf
 from rootward.store.intake import stored_id
 
 PREFIX = "/v1/"
+TRACES = f"{PREFIX}traces"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """What the server and the client agree on besides the routes: limits, and each error's status."""
 
+from contextlib import suppress
+from ipaddress import ip_address
+
 from rootward.errors import (
     ConflictError,
     InputError,
@@ -51,6 +54,12 @@ def status_for(error: RootwardError) -> int:
 
 def error_for(status: int) -> type[RootwardError]:
     return _ERRORS.get(status, RootwardError)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def too_large(limit: int) -> TooLargeError:

@@ -1,0 +1,221 @@
+"""How many spans a second `rootward serve` commits, in how much memory, and how it answers then.
+
+Usage: python -m tests.bench.otlp [--spans N] [--mlflow VENV]
+
+Both servers get the same protobuf requests on loopback, from two senders that each wait for an
+answer. Spans are counted in the database afterwards. Memory and CPU time come from Linux's /proc.
+"""
+
+import argparse
+import os
+import random
+import signal
+import socket
+import sqlite3
+import subprocess
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from rootward.api.routes import PREFIX
+from tests.api.samples import export_of, span
+from tests.api.serving import bearer, eventually, serve_command
+
+BATCH = 512  # The SDKs' default.
+SENDERS = 2
+# MLflow is too slow to be given them all, and is at its fastest while its database is small.
+MLFLOW_BATCHES = 20
+QUESTIONS = ("/pulse", "/overlay", "/traces", "/findings", "/status")
+
+_WORDS = ("book", "table", "weather", "flight", "refund", "order", "search", "Berlin", "price")
+_ERRORS = ("timed out after {} ms", "HTTP 429: retry in {} s", "no such order: {}")
+_MLFLOW_OFFLINE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+
+
+@dataclass(frozen=True)
+class Rate:
+    spans: int
+    per_second: float
+    per_cpu_second: float
+    """Of the server's own CPU time, which other load on the machine hardly moves."""
+
+    def __str__(self):
+        return (
+            f"{self.spans:,} spans, {self.per_second:,.0f} a second"
+            f" ({self.per_cpu_second:,.0f} a CPU second)"
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    rootward: Rate
+    mlflow: Rate | None
+    peak_mb: float
+    latency_ms: dict[str, list[float]]
+    """Of each question, asked while the spans arrived."""
+
+    def lines(self):
+        yield f"Rootward: {self.rootward}, peak {self.peak_mb:.0f} MB"
+        for path, times in self.latency_ms.items():
+            yield f"  GET {path:<10} median {median(times):4.0f} ms, worst {max(times):4.0f} ms"
+        if self.mlflow:
+            wall = self.rootward.per_second / self.mlflow.per_second
+            cpu = self.rootward.per_cpu_second / self.mlflow.per_cpu_second
+            yield f"MLflow: {self.mlflow}. Rootward is {wall:.1f}× that ({cpu:.1f}× by CPU time)"
+
+
+def measure(spans=300_000, mlflow_venv=None, seed=0) -> Result:
+    stream = workload(random.Random(seed))
+    bodies = [export_of(islice(stream, BATCH)) for _ in range(2 + spans // BATCH)]
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        peer = mlflow_venv and _mlflow(Path(mlflow_venv), folder, bodies[: 1 + MLFLOW_BATCHES])
+        return _rootward(folder / "home", bodies, peer)
+
+
+def workload(rng):
+    """Traces of 4 to 12 spans, children first, with 120-character texts. 15% have a failure."""
+
+    def text():
+        return " ".join(rng.choices(_WORDS, k=30))[:120]
+
+    for number in count():
+        trace, root = rng.getrandbits(128), rng.getrandbits(64)
+        children = rng.randint(3, 11)
+        failing = rng.randrange(1, children, 2) if rng.random() < 0.15 else None
+        for child in range(children):
+            kind = {"openinference.span.kind": "LLM", "llm.model_name": "model-1"}
+            if child % 2:
+                kind = {"openinference.span.kind": "TOOL", "tool.name": rng.choice(_WORDS)}
+            status = {"code": 1}
+            if child == failing:
+                status = {"code": 2, "message": rng.choice(_ERRORS).format(rng.randrange(9999))}
+            pairs = kind | {"input.value": text(), "output.value": text()}
+            yield span(trace, rng.getrandbits(64), root, pairs, child, child + 1, status=status)
+        pairs = {"openinference.span.kind": "AGENT", "session.id": f"session-{number // 3}"}
+        yield span(trace, root, 0, pairs | {"input.value": text()}, 0, children)
+
+
+def _rootward(home, bodies, peer):
+    with serve_command(home) as (server, url), _http(url, bearer(home / "token")) as http:
+        _send(http, bodies[:1])
+        cpu = _cpu_seconds(server.pid)
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(_send, http, bodies[1:])
+            latency = _ask_until(http, sending.done)
+        cpu, peak = _cpu_seconds(server.pid) - cpu, _peak_mb(server.pid)
+    spans = _committed(home / "rootward.db", "SELECT sum(step_count) FROM traces", bodies)
+    return Result(Rate(spans, spans / sending.result(), spans / cpu), peer, peak, latency)
+
+
+def _mlflow(venv, folder, bodies):
+    database = folder / "mlflow.db"
+    with _mlflow_server(venv, database) as (server, http):
+        _send(http, bodies[:1])
+        cpu = _cpu_seconds(server.pid)
+        seconds = _send(http, bodies[1:])
+        cpu = _cpu_seconds(server.pid) - cpu
+    spans = _committed(database, "SELECT count(*) FROM spans", bodies)
+    return Rate(spans, spans / seconds, spans / cpu)
+
+
+@contextmanager
+def _mlflow_server(venv, database):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"--host 127.0.0.1 --port {port} --workers 1 --backend-store-uri".split()
+    log = database.with_suffix(".log")
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [venv.absolute() / "bin" / "mlflow", "server", *options, f"sqlite:///{database}"],
+            env=os.environ | _MLFLOW_OFFLINE,
+            cwd=database.parent,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+    def is_up():
+        assert server.poll() is None, log.read_text()
+        with suppress(httpx.TransportError):
+            return http.get("/health").is_success
+
+    try:
+        with _http(f"http://127.0.0.1:{port}", {"x-mlflow-experiment-id": "0"}) as http:
+            eventually(is_up, seconds=180)
+            yield server, http
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)  # It has children.
+        server.wait()
+
+
+def _http(url, headers):
+    return httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+
+
+def _send(http, bodies):
+    """The seconds until all are acknowledged."""
+
+    def post(body):
+        headers = {"Content-Type": "application/x-protobuf"}
+        http.post("/v1/traces", content=body, headers=headers).raise_for_status()
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(SENDERS) as senders:
+        list(senders.map(post, bodies))
+    return time.perf_counter() - started
+
+
+def _ask_until(http, done):
+    """Five questions a second, about what an open console asks."""
+    latency = defaultdict(list)
+    while not (latency and done()):
+        for path in QUESTIONS:
+            time.sleep(0.2)
+            if not latency[path] or not done():
+                answer = http.get(PREFIX + path).raise_for_status()
+                latency[path].append(1000 * answer.elapsed.total_seconds())
+    return dict(latency)
+
+
+def _committed(database, sql, bodies):
+    """Leaving out the first request, which only warms the server up."""
+    with closing(sqlite3.connect(database)) as connection:
+        [stored] = connection.execute(sql).fetchone()
+    assert stored == BATCH * len(bodies), f"{stored} of {BATCH * len(bodies)} spans were stored"
+    return stored - BATCH
+
+
+def _cpu_seconds(pid):
+    """Of the process and its descendants."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    own = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return own + sum(map(_cpu_seconds, children))
+
+
+def _peak_mb(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--spans", type=int, default=300_000)
+    parser.add_argument("--mlflow", metavar="VENV", help="An environment that has MLflow.")
+    options = parser.parse_args()
+    print(*measure(options.spans, options.mlflow).lines(), sep="\n")
