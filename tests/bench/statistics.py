@@ -200,7 +200,7 @@ def shorter_text_table(trials):
     yield "Noise", "Cases", "5 points worse", "Equally good"
     rows = [("sd 0.05", quiet_noise, n) for n in (20, 30, 60)]
     for name, noise, n in rows + [(name, noise, 30) for name, noise in NOISES.items()]:
-        cells = (simulate_gate(noise, n, gain, trials, growth=-0.3) for gain in (-0.05, 0))
+        cells = (simulate_gate(noise, n, gain, trials // 3, growth=-0.3) for gain in (-0.05, 0))
         yield name, n, *(percent(*cell) for cell in cells)
 
 
@@ -211,7 +211,7 @@ def provable_gain_table(trials):
         yield (
             n,
             f"{100 * gain:.1f} points",
-            percent(simulate_gate(judge_noise, n, gain, trials).gate),
+            percent(simulate_gate(judge_noise, n, gain, trials // 3).gate),
         )
 
 
@@ -246,7 +246,7 @@ def patterns_table(trials):
         "Others, naive",
     )
     for n, failure in ((100, 0.2), (500, 0.2), (1500, 0.2), (1500, 0.4), (500, 0.6), (1500, 0.6)):
-        mined = simulate_patterns(n, trials // 4, planted_failure=failure)
+        mined = simulate_patterns(n, trials // 3, planted_failure=failure)
         yield n, f"{failure:.0%}", *map(percent, mined[:2]), *(f"{x:.2f}" for x in mined[2:])
 
 
@@ -302,7 +302,7 @@ TABLES = {
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, metavar="TABLE")
-    parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument("--trials", type=int, default=3000)
     options = parser.parse_args(arguments)
     for name in options.only:
         header, *rows = TABLES[name](options.trials)
