@@ -7,6 +7,7 @@ import pytest
 
 from rootward.engine import Engine
 from rootward.evolution.simulated import sample_task
+from rootward.model.trace import Step, Trace
 from tests.evolution.model_server import PROMPT, RULE, cases, rewrite, verdict
 
 SKILL = (
@@ -151,6 +152,22 @@ def test_proving_a_runs_proposal_uses_no_search_and_no_case_it_learnt_from(bench
     assert run.gate.case_inputs == found.gate.case_inputs
     assert not bench.server.made("reflection")
     assert Engine(bench.home).proposal(found.proposal_id).proof.run_id == run.run_id
+
+
+def test_a_cycles_patch_is_proved_on_every_case(bench):
+    bench.configure(targets={"planner.system_prompt": str(bench.prompt)})
+    engine = Engine(bench.home)
+    plan = Step("planner", "1", kind="planner")
+    failure = Step("book", "2", parent_id="1", status="error", error_detail="no")
+    engine.ingest([Trace(f"t{n}", success_score=0, steps=(plan, failure)) for n in range(12)])
+    engine.cycle()
+    (proposal,) = engine.proposals()
+    bench.server.task = lambda call: "no" if call.system == PROMPT else "code"
+
+    run = bench.evolve(target=None, proposal_id=proposal.proposal_id)
+
+    assert (run.state, run.gate.bootstrap.n_examples) == ("passed", 24)
+    assert engine.proposal(proposal.proposal_id).proof.passed
 
 
 def test_the_sample_task_gives_a_run_worth_looking_at(bench):

@@ -47,6 +47,13 @@ def test_a_reflection_model_that_is_down_is_not_taken_for_no_change(bench):
     assert_aborted(bench, bench.evolve(), "reflection_failed")
 
 
+def test_an_unknown_provider_is_named(bench):
+    run = bench.evolve(model="opnai/x")
+
+    assert_aborted(bench, run, "unknown_provider")
+    assert "opnai/x" in run.message
+
+
 def test_rate_limits_and_a_garbled_verdict_are_retried_and_counted(bench):
     turn = itertools.count()
     bench.configure(gate={"threads": 1})

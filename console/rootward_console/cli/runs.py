@@ -200,7 +200,7 @@ def _follow(session: Session, run: Run) -> None:
         output.say(f"\n{run_report.how_to_follow(run)}")
         sys.exit(_LOOKS_AWAY)
     session.show(run.gate or run, lambda: run_report.detail(run))
-    if session.json or run.state not in _EXIT_CODES:
+    if session.json or (run.state != "passed" and not sys.stdout.isatty()):
         output.say(run.message)
     if step := run_report.next_step(run):
         output.say(step)

@@ -68,7 +68,14 @@ class Chat:
         try:
             return retrying(attempt)
         except LMError as error:
-            raise CallError(f"the {self.label} call failed: {error}") from error
+            first_paragraph = str(error).partition("\n\n")[0]
+            raise CallError(f"the {self.label} call failed: {first_paragraph}") from error
+        except ImportError:
+            ledger.stop(
+                "unknown_provider",
+                f"DSPy does not know the provider of {self._model.model}. Check its spelling, "
+                "use openai/NAME with an API base, or install dspy[litellm] for more providers.",
+            )
 
 
 def _connection(model: Model, role: Role) -> dict[str, Any]:
