@@ -12,7 +12,7 @@ from rootward.api import wire
 from rootward.api.bodies import chunks, unpack
 from rootward.errors import UnavailableError
 
-MAX_WAITING_BYTES = 32 * 2**20
+MAX_WAITING_BYTES = 16 * 2**20
 # So that small requests cannot queue without end either.
 _BYTES_PER_REQUEST = 64 * 2**10
 
