@@ -1,7 +1,7 @@
 """The console: its screens, and the polling that keeps the visible one current."""
 
 import time
-from asyncio import sleep, to_thread
+from asyncio import Lock, sleep, to_thread
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -11,6 +11,7 @@ from rich.text import Text
 from textual.app import App, SystemCommand
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
+from textual.widgets import Input
 
 from rootward.backend import READ_ONLY, Backend
 from rootward.model.proposal import AuditEntry, Proposal
@@ -62,6 +63,7 @@ class RootwardApp(App[None]):
         self.unsaved_patches: dict[str, str] = {}
         self.case_files: dict[str, str] = {}
         self.demo_proposals: list[Proposal] = []
+        self._polling = Lock()
         self.animation_level = "none"  # Every frame of an animation would cross the SSH link.
         for name in (themes.DARK, themes.LIGHT):
             self.register_theme(themes.theme(name, self.no_color))
@@ -94,7 +96,7 @@ class RootwardApp(App[None]):
                 self.say(explained(error), "Not done", "error")
             await self.poll()
 
-        self.run_worker(guarded, group="job")
+        self.run_worker(guarded(), group="job")
 
     def start_change(self, job: Callable[[], Awaitable[None]]) -> None:
         if self.read_only:
@@ -110,6 +112,10 @@ class RootwardApp(App[None]):
             screen.point_at(suggested)
         if screen is not self.screen:
             await self.switch_screen(screen)
+
+    def on_command_palette_opened(self) -> None:
+        for field in self.screen.query(Input):
+            field.cursor_blink = False  # An idle screen writes nothing.
 
     def action_help(self) -> None:
         from rootward_console.screens.help import Help
@@ -156,9 +162,11 @@ class RootwardApp(App[None]):
 
     async def poll(self) -> None:
         monitor = self.monitor
-        with monitor.attempt("pulse"):
-            if monitor.record(await to_thread(self.backend.pulse)) or monitor.offline:
-                await self._catch_up()
+        async with self._polling:  # Or two polls at once would announce the same news.
+            with monitor.attempt("pulse"):
+                pulse = await to_thread(self.backend.pulse)
+                if monitor.record(pulse) or "pulse" in monitor.troubles:
+                    await self._catch_up()
         if view := self.view:
             view.keep_current()
 

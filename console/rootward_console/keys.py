@@ -17,7 +17,7 @@ REJECT = _key("x", "decide('reject')", "reject", "Reject the proposal, with a re
 ROLL_BACK = _key("u", "decide('rollback')", "roll back", "Undo the applied proposal")
 KEEP = _key("K", "decide('keep')", "keep", "End the watch and keep the change", False)
 EDIT = _key("e", "edit", "edit", "Edit the patch in $EDITOR")
-RUN = _key("r", "run", "run", "Start a run; on a proposal, put it through the gate")
+RUN = _key("r", "run", "run", "Start a run, or prove the proposal")
 DRAFT = _key("d", "draft", "draft cases", "Draft a case file from the finding's traces")
 CANCEL_RUN = _key("X", "cancel_run", "cancel", "Cancel the run")
 RESUME_RUN = _key("R", "resume_run", "resume", "Resume a run that was stopped")
@@ -43,7 +43,7 @@ MOVES = (
 )
 
 SWITCHES = tuple(
-    _key(str(digit), f"show('{name}')", name, name.capitalize(), False)
+    _key(str(digit), f"show('{name}')", name, f"Go to {name.capitalize()}", False)
     for digit, name in enumerate(SCREENS, 1)
 )
 THEME = _key("t", "toggle_theme", "theme", "Switch between dark and light", False)

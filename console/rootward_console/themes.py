@@ -15,6 +15,7 @@ class Palette(NamedTuple):
     text: str
     accent: str
     good: str
+    calm: str
     warn: str
     bad: str
     added: str
@@ -27,12 +28,12 @@ DARK, LIGHT = "rootward-dark", "rootward-light"
 _PALETTES = {
     DARK: Palette(
         *("#14171c", "#20252d", "#2d3a4f", "#454d5a", "#8f99a8", "#dde2ea"),
-        *("#7db4f5", "#6fcf97", "#ecc06c", "#f4837d"),
+        *("#7db4f5", "#6fcf97", "#4a9c78", "#ecc06c", "#f4837d"),
         *("#182b21", "#235c3a", "#33201f", "#74302e"),
     ),
     LIGHT: Palette(
         *("#fbfaf7", "#ecebe6", "#d3e2f7", "#b4b6ba", "#5f6672", "#1f242c"),
-        *("#1a5fb8", "#187a45", "#8f5f00", "#bf2f2b"),
+        *("#1a5fb8", "#187a45", "#6dbb94", "#8f5f00", "#bf2f2b"),
         *("#e3f4e6", "#a9e2b6", "#fce8e6", "#f5b9b4"),
     ),
 }
@@ -72,6 +73,7 @@ def styles(name: str, no_color: bool) -> Styles:
             "muted": palette.muted,
             "accent": palette.accent,
             "good": palette.good,
+            "calm": palette.calm,
             "warn": palette.warn,
             "bad": palette.bad,
             "key": f"bold {palette.accent}",
@@ -91,7 +93,7 @@ STATES = {
     "proposed": ("○", "accent"),
     "watching": ("◐", "warn"),
     "kept": ("✓", "good"),
-    "rolled back": ("↩", "bad"),
+    "rolled back": ("▼", "bad"),
     "rejected": ("×", "muted"),
     "running": ("◐", "warn"),
     "asking": ("?", "warn"),

@@ -42,13 +42,13 @@ def duration(milliseconds: float) -> str:
     return f"{milliseconds / 60_000:.0f} min"
 
 
-def moment(at: float | None, now: float) -> str:
+def moment(at: float | None, now: float, seconds: bool = True) -> str:
     """Local time, with as much of the date as tells it from today."""
     if not at:
         return "never"
     then, today = time.localtime(at), time.localtime(now)
     if then[:3] == today[:3]:
-        return time.strftime("%H:%M:%S", then)
+        return time.strftime("%H:%M:%S" if seconds else "%H:%M", then)
     return time.strftime("%b %d %H:%M" if then.tm_year == today.tm_year else "%Y-%m-%d", then)
 
 

@@ -67,7 +67,7 @@ def story(folder):
     with incident(folder) as (simulation, engine, clock):
         engine.cycle()
         engine.reject(titled(engine, "read_menu").proposal_id, "the agent does without the menu")
-        for title, sessions in ((TIMEOUT_FIX, 150), (BACKFIRE, 110), (THIRD_FIX, 14)):
+        for title, sessions in ((TIMEOUT_FIX, 200), (BACKFIRE, 160), (THIRD_FIX, 14)):
             engine.apply(titled(engine, title).proposal_id)
             play(simulation, clock, sessions)
     return engine, clock
@@ -108,10 +108,9 @@ async def settle(pilot):
         await pilot.pause(0.005)
         waiting = app.screen is not app.view
         busy = [w for w in app.workers if w.group == "load" or (w.group == "job" and not waiting)]
-        if app.monitor.pulse or app.monitor.troubles:
-            if not busy:
-                await pilot.pause(0.005)
-                return
+        if (app.monitor.pulse or app.monitor.troubles) and not busy:
+            await pilot.pause(0.005)
+            return
     raise AssertionError(f"the console is still busy with {busy}")
 
 

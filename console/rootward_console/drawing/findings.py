@@ -9,8 +9,24 @@ from rootward.model.proposal import Proposal
 from rootward_console import wording
 from rootward_console.drawing import plots
 from rootward_console.drawing.columns import Column
-from rootward_console.drawing.text import BLANK, WIDE, beside, brief, facts, half, literal, state
+from rootward_console.drawing.diff import diff
+from rootward_console.drawing.text import (
+    BLANK,
+    WIDE,
+    Part,
+    beside,
+    brief,
+    facts,
+    half,
+    heading,
+    literal,
+    state,
+)
 from rootward_console.wording import count, percent
+
+_AROUND_A_SHAPE = 19  # Columns for the label before it and the figure after it.
+_TALLEST_TREND = 6
+_ROOM_FOR_DIFF = 14
 
 
 def name(finding: Finding) -> Text:
@@ -22,39 +38,53 @@ def proposals_for(finding_id: str | None, proposals: Sequence[Proposal]) -> list
 
 
 def columns(proposals: Sequence[Proposal]) -> list[Column[Finding]]:
-    stages = {proposal.finding_id: state(proposal.stage) for proposal in reversed(proposals)}
+    stages = {
+        proposal.finding_id: state(proposal.stage)
+        for proposal in reversed(proposals)
+        if proposal.finding_id
+    }
     return [
-        Column("category", _category, 17, needs=90),
-        Column("finding", _name_and_rates, share=1),
+        Column("category", _category_and_rates, 19, needs=WIDE),
+        Column("finding", name, share=1, needs=WIDE),
+        Column("finding", _rates_and_name, share=1, until=WIDE),
         Column("traces", lambda f: f"{f.count:,}", 7, right=True),
         Column("priority", lambda f: f"{f.priority:,.1f}", 9, right=True, needs=130),
         Column("confidence", lambda f: f"{f.avg_confidence:.2f}", 10, right=True, needs=150),
         Column("trend", lambda f: plots.sparkline(f.trend), 12),
         Column("cost", _cost, 7, right=True),
-        Column("fix", lambda f: stages.get(f.finding_id, BLANK), 13, needs=110),
+        Column("fix", lambda f: stages.get(f.finding_id, BLANK), 13 * bool(stages), needs=110),
     ]
 
 
-def detail(finding: Finding, proposals: Sequence[Proposal], width: int, _: int) -> Iterator[Text]:
+def detail(
+    finding: Finding, proposals: Sequence[Proposal], width: int, height: int
+) -> Iterator[Text]:
     yield name(finding)
     if finding.advice:
         yield literal((finding.advice, "warn"))
-    fix: Text | str = "none yet; a cycle (c) proposes one after three sessions"
-    for proposal in proposals_for(finding.finding_id, proposals)[:1]:
-        fix = literal(state(proposal.stage), " ", brief(proposal.title))
+    fix = next(iter(proposals_for(finding.finding_id, proposals)), None)
+    if width < WIDE:
+        yield from facts([*_about(finding, fix), *_rates(finding, width)], width)
+    else:
+        each, rows = half(width), max(2, min(_TALLEST_TREND, height - 6))
+        shapes = [*_rates(finding, each), ("Trend", _trend(finding, each, rows))]
+        yield BLANK
+        yield from beside(facts(_about(finding, fix), each), facts(shapes, each), width)
+    if fix and height > _ROOM_FOR_DIFF:
+        yield from (BLANK, heading("The fix", width))
+        yield from diff(fix.patch_before, fix.patch_after, width)
+
+
+def _about(finding: Finding, fix: Proposal | None) -> list[tuple[str, Part]]:
     bounds = f"{percent(finding.impact_low)} to {percent(finding.impact_high)}"
     cost = f"{percent(finding.estimated_impact)} of all traces ({bounds})"
     seen = f"{count(finding.count, 'trace')}, confidence {finding.avg_confidence:.2f}"
-    about = [
+    unfixed = "none yet; a cycle (c) proposes one after three sessions"
+    return [
         ("Kind", literal(_category(finding), f" in {seen}")),
-        ("Cost", cost if finding.impact_high else "none: the agent recovers from it"),
-        ("Fix", fix),
+        ("Cost", cost if finding.impact_high else "none: traces with it fail no more than others"),
+        ("Fix", literal(state(fix.stage), " ", brief(fix.title)) if fix else unfixed),
     ]
-    if width >= WIDE:
-        yield BLANK
-        yield from beside(facts(about, half(width)), _shapes(finding, half(width)), width)
-    else:
-        yield from facts([*about, *_rates(finding, width)], width)
 
 
 def _rates(finding: Finding, width: int) -> list[tuple[str, Text]]:
@@ -63,30 +93,43 @@ def _rates(finding: Finding, width: int) -> list[tuple[str, Text]]:
         ("Without", finding.failure_rate_without, "muted"),
     ]
     return [
-        (label, literal(plots.gauge(rate, width - 19, style), f" {percent(rate):>4} fail"))
+        (
+            label,
+            literal(plots.gauge(rate, width - _AROUND_A_SHAPE, style), f" {percent(rate):>4} fail"),
+        )
         for label, rate, style in rates
         if rate is not None
     ]
 
 
-def _shapes(finding: Finding, width: int) -> Iterator[Text]:
+def _trend(finding: Finding, width: int, rows: int) -> Text:
     peak = max(finding.trend, default=0)
-    each = max(1, (width - 19) // max(1, len(finding.trend)))
-    shares = [(share / (peak or 1), "accent") for share in finding.trend for _ in range(each)]
-    top, *rest = plots.bars(shares, 3)
-    trend = Text("\n").join([literal(top, (f" peak {percent(peak)}", "muted")), *rest])
-    return facts([*_rates(finding, width), ("Trend", trend)], width)
+    each = (width - _AROUND_A_SHAPE) // max(1, len(finding.trend))
+    shares = [(share / (peak or 1), "accent") for share in finding.trend]
+    top, *rest = plots.bars(shares, rows, max(2, each))
+    return Text("\n").join([literal(top, (f"peak {percent(peak)}", "muted")), *rest])
 
 
 def _category(finding: Finding) -> Text:
     return brief(wording.category(finding), "warn" if finding.kind == "pattern" else "accent")
 
 
-def _name_and_rates(finding: Finding) -> Text:
-    if finding.kind != "pattern":
-        return name(finding)
+def _both_rates(finding: Finding) -> Text:
+    """A pattern is never shown without them, lest it be taken for a cause."""
     rates = f"{percent(finding.failure_rate_with)} vs {percent(finding.failure_rate_without)}"
-    return literal(("≈ ", "warn"), name(finding), (f" · {rates} fail", "muted"))
+    return literal((f"≈ {rates} ", "warn"))
+
+
+def _category_and_rates(finding: Finding) -> Text:
+    return (
+        literal(_both_rates(finding), ("fail", "warn"))
+        if finding.kind == "pattern"
+        else _category(finding)
+    )
+
+
+def _rates_and_name(finding: Finding) -> Text:
+    return literal(_both_rates(finding) if finding.kind == "pattern" else "", name(finding))
 
 
 def _cost(finding: Finding) -> Text:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from statistics import median_high
+from math import ceil, sqrt
 
 from rich.text import Text
 
@@ -14,20 +14,24 @@ from rootward_console.drawing.text import BLANK, brief, facts, fitted, literal, 
 from rootward_console.wording import count, percent
 
 _AXIS = 6
-_FEWEST_TRACES_A_BAR = 25
+_FEWEST_TRACES_A_BAR = 20
 _FEWEST_BARS = 12
 _SAG = 0.1
-_MARKS = {"apply": ("▲", "accent", "applied"), "rollback": ("▼", "warn", "rolled back")}
+_MARKS = {"apply": ("▲", "accent"), "rollback": ("▼", "warn")}
+LEGEND = "▲ applied  ▼ rolled back"
 
 
-def health(overview: Overview, now: float, width: int, height: int) -> Iterator[Text]:
+def health(
+    overview: Overview, titles: dict[str, str], now: float, width: int, height: int
+) -> Iterator[Text]:
     if not overview.traces:
         yield literal(("No trace arrived in this window. Press w for another.", "muted"))
         return
     story = [_headline(overview, now, width)]
     if overview.change:
-        story += [fitted(line, width) for line in _what_changed(overview.change)]
-    story = story[: max(2, height // 2 - 1)] + [BLANK] * (height > 9)
+        story += [fitted(line, width) for line in _what_changed(overview.change, titles)]
+    advised = bool(overview.change and overview.change.grew and overview.change.grew[0].advice)
+    story = story[: max(2 + advised, height // 3)] + [BLANK] * (height > 9)
     yield from story
     yield from _chart(overview, now, width, height - len(story))
 
@@ -59,8 +63,11 @@ def _headline(overview: Overview, now: float, width: int) -> Text:
     return spread(lead, literal((f"  overall {whole}", "muted")), width)
 
 
-def _what_changed(change: Change) -> Iterator[Text]:
-    also = [brief(f"At the same time, {'; '.join(change.also_changed)}", "muted")]
+def _what_changed(change: Change, titles: dict[str, str]) -> Iterator[Text]:
+    """`titles` puts a proposal's title in the place of its id."""
+    words = "; ".join(change.also_changed).split()
+    named = " ".join(f"“{titles[word]}”" if word in titles else word for word in words)
+    also = [brief(f"At the same time, {named}", "muted")]
     for grown in change.grew[:1]:
         yield brief(wording.growth(grown))
         if grown.advice:
@@ -70,31 +77,43 @@ def _what_changed(change: Change) -> Iterator[Text]:
 
 
 def _chart(overview: Overview, now: float, width: int, height: int) -> Iterator[Text]:
-    width, rows = width - _AXIS, max(1, height - 2)
-    stretches = _merged(overview.series, width // 2)
-    rates = [stretch.succeeded / stretch.traces for stretch in stretches]
-    usual = median_high(sorted(rates)[len(rates) // 2 :])
-    shown = [rates[column * len(rates) // width] for column in range(width)]
-    columns = [(rate, "bad" if rate < usual - _SAG else "good") for rate in shown]
-    ticks = {rows // 2: "50%" * (rows > 3), 0: "100%"}
-    for row, line in enumerate(plots.bars(columns, rows)):
+    traces = sum(stretch.traces for stretch in overview.series)
+    most = min(len(overview.series), max(_FEWEST_BARS, traces // _FEWEST_TRACES_A_BAR))
+    each = max(2, ceil((width - _AXIS) / most))
+    stretches = _merged(overview.series, (width - _AXIS) // each)
+    rows = max(1, height - 1)
+    usual = sorted(map(_rate, stretches))[len(stretches) * 2 // 3]
+    shares = [(_rate(stretch), _style(stretch, usual)) for stretch in stretches]
+    ticks = {rows // 2: "50%" * (rows > 4), 0: "100%"}
+    for row, line in enumerate(plots.bars(shares, rows, each)):
         tick = ticks.get(row, "")
         yield literal((f"{tick:>4} ", "muted"), ("┤" if tick else "│", "faint"), line)
+    yield literal(("  0% ", "muted"), ("└", "faint"), _axis(overview, stretches, now, each))
+
+
+def _axis(overview: Overview, stretches: list[Stretch], now: float, each: int) -> Text:
+    width = each * len(stretches)
+    times: dict[str, int] = {}
+    for column in (0, width - 1, *range(0, width, 20)):
+        times.setdefault(wording.moment(stretches[column // each].at, now, seconds=False), column)
     marks = _marks(overview, stretches, width)
-    yield literal(("  0% ", "muted"), ("└", "faint"), plots.marked(width, marks, "─"))
-    legend = {sign: words for sign, _, words in _MARKS.values()}
-    named = [(column, legend[sign], style) for column, sign, style in reversed(marks)]
-    times = [
-        (column, wording.moment(stretches[column * len(stretches) // width].at, now), "muted")
-        for column in (0, width - 1, *range(0, width, 24))
-    ]
-    yield literal(" " * _AXIS, plots.labels(width, named + times))
+    wanted = marks + [(column, f" {time} ", "muted") for time, column in times.items()]
+    return plots.marked(width, plots.spaced(width, wanted) + marks, "─")
 
 
-def _merged(series: list[Stretch], most: int) -> list[Stretch]:
+def _rate(stretch: Stretch) -> float:
+    return stretch.succeeded / stretch.traces
+
+
+def _style(stretch: Stretch, usual: float) -> str:
+    """A bar stands out where it is lower than the usual rate and its own noise explain."""
+    noise = 2 * sqrt(usual * (1 - usual) / stretch.traces)
+    return "bad" if _rate(stretch) < usual - max(_SAG, noise) else "calm"
+
+
+def _merged(series: list[Stretch], bars: int) -> list[Stretch]:
     """Few enough stretches that each is a rate, and not a coin's toss."""
-    traces = sum(stretch.traces for stretch in series)
-    bars = max(1, min(most, len(series), max(_FEWEST_BARS, traces // _FEWEST_TRACES_A_BAR)))
+    bars = max(1, bars)
     groups = [series[n * len(series) // bars : (n + 1) * len(series) // bars] for n in range(bars)]
     return [
         Stretch(g[0].position, g[0].at, sum(s.traces for s in g), sum(s.succeeded for s in g))
@@ -104,9 +123,11 @@ def _merged(series: list[Stretch], most: int) -> list[Stretch]:
 
 def _marks(overview: Overview, stretches: list[Stretch], width: int) -> list[plots.Mark]:
     scale = plots.Scale(0, len(stretches), width)
-    marks = []
+    marks: list[plots.Mark] = []
     for entry in overview.marks:
         index = max(0, bisect_right(stretches, entry.position, key=lambda s: s.position) - 1)
         within = (entry.position - stretches[index].position) / stretches[index].traces
-        marks.append((scale.cell(index + within), *_MARKS[entry.action][:2]))
+        column = scale.cell(index + within)
+        column += bool(marks) and marks[-1][0] == column < width - 1  # A quick rollback shows too.
+        marks.append((column, *_MARKS[entry.action]))
     return marks

@@ -39,28 +39,34 @@ def marked(width: int, marks: Iterable[Mark], fill: str = " ") -> Text:
     return literal(*cells[:width])
 
 
-def labels(width: int, wanted: Iterable[Mark]) -> Text:
+def spaced(width: int, wanted: Iterable[Mark]) -> list[Mark]:
     """Each centred on its column. One that would touch an earlier one is left out."""
     placed: list[Mark] = []
     for column, words, style in wanted:
         start = max(0, min(width - len(words), column - len(words) // 2))
         if all(start > at + len(other) or at > start + len(words) for at, other, _ in placed):
             placed.append((start, words, style))
-    return marked(width, placed)
+    return placed
+
+
+def labels(width: int, wanted: Iterable[Mark]) -> Text:
+    return marked(width, spaced(width, wanted))
 
 
 def sparkline(values: Sequence[float], style: str = "accent") -> Text:
+    """It stops short of the line's full height, so that those in a table do not run together."""
     top = max(values, default=0) or 1
     return literal(
-        *((_EIGHTHS[max(1, round(8 * v / top))], style if v else "faint") for v in values)
+        *((_EIGHTHS[max(1, round(6 * v / top))], style if v else "faint") for v in values)
     )
 
 
-def bars(columns: Sequence[tuple[float, str]], height: int) -> Iterator[Text]:
-    """One column for each share from 0 to 1, with its style. The top line comes first."""
-    levels = [(max(share > 0, round(8 * height * share)), style) for share, style in columns]
+def bars(shares: Sequence[tuple[float, str]], height: int, each: int = 1) -> Iterator[Text]:
+    """A bar for each share from 0 to 1, top line first. Bars wider than a cell stand apart."""
+    levels = [(max(share > 0, round(8 * height * share)), style) for share, style in shares]
     for row in reversed(range(height)):
-        yield literal(*((_EIGHTHS[max(0, min(8, at - 8 * row))], style) for at, style in levels))
+        blocks = ((_EIGHTHS[max(0, min(8, level - 8 * row))], style) for level, style in levels)
+        yield literal(*(((block * max(1, each - 1)).ljust(each), style) for block, style in blocks))
 
 
 def gauge(share: float, width: int, style: str = "accent") -> Text:
@@ -70,20 +76,21 @@ def gauge(share: float, width: int, style: str = "accent") -> Text:
 
 def points(difference: float) -> str:
     """A difference of two shares, in hundredths."""
-    rounded = round(100 * difference, 1 if abs(difference) < 0.1 else None)
+    rounded = round(100 * difference, 1)
     return f"{rounded:+g}".replace("-", "−") if rounded else "0"
 
 
 def interval(
     scale: Scale, bounds: tuple[float, float, float], limit: float, style: str, needed: float = 0
 ) -> Iterator[Text]:
-    """Low, mean and high, over an axis with zero, the limit and any gain that the mean needs."""
+    """Low, mean and high, on an axis with zero, the limit and any gain that the mean needs."""
     low, mean, high = map(scale.cell, bounds)
-    yield marked(
-        scale.cells, [(low, "├" + "─" * (high - low - 1) + "┤", style), (mean, "●", style)]
-    )
-    ticks = [(scale.cell(limit), f"limit {points(limit)}", "bad"), (scale.cell(0), "0", "muted")]
+    ticks = [(scale.cell(0), "0", "muted"), (scale.cell(limit), f"limit {points(limit)}", "bad")]
     ticks += [(scale.cell(needed), f"needs {points(needed)}", "warn")] * bool(needed)
-    yield marked(scale.cells, [(at, "┼", colour) for at, _, colour in reversed(ticks)], "─")
+    axis = [(low, "┣" + "━" * (high - low - 1) + "┫", style)]
+    axis += [(at, "┿" if low < at < high else "┼", colour) for at, _, colour in ticks]
+    yield marked(scale.cells, [*axis, (mean, "●", style)], "─")
     ends = [(low, points(bounds[0]), style), (high, points(bounds[2]), style)]
-    yield labels(scale.cells, ticks + ends)
+    # The limit lies below zero, so its label ends at its tick and leaves room for that of zero.
+    named = [(at - (len(words) - 1) // 2 * (at < ticks[0][0]), words, s) for at, words, s in ticks]
+    yield labels(scale.cells, named + ends)

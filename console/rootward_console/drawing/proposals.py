@@ -52,15 +52,20 @@ def evidence(proposal: Proposal, width: int, _: int) -> list[Text]:
 
 def watching(proposal: Proposal, width: int, height: int) -> Iterator[Text]:
     """As much of a watch as fits, the most telling lines first."""
-    yield fitted(literal(state(proposal.stage), " ", brief(proposal.title, "bold")), width)
+    yield fitted(
+        literal(
+            state(proposal.stage, "" if proposal.active else None),
+            " ",
+            brief(proposal.title, "bold"),
+        ),
+        width,
+    )
     yield from (fitted(line, width) for line in _alarms(proposal))
     yield fitted(_rates(proposal), width)
     plot = list(_plot(proposal, width))
-    yield from plot
+    yield from [BLANK] * (height > 6) + plot if plot else ()
     if proposal.watch:
-        yield literal((proposal.watch.pickup, "muted"))
-        if not plot or height > 7:
-            yield literal((proposal.watch.reason, "muted"))
+        yield literal((proposal.watch.reason, "muted"))
 
 
 def _outcome(proposal: Proposal, width: int) -> Iterator[Text]:
@@ -70,7 +75,6 @@ def _outcome(proposal: Proposal, width: int) -> Iterator[Text]:
         yield literal(state(proposal.stage), f": {reason}")
     if watch:
         yield from _plot(proposal, width)
-        yield BLANK
         yield from facts(
             [
                 ("Before", wording.metrics(proposal.metrics_before)),

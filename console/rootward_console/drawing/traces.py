@@ -1,8 +1,10 @@
 """Traces as rows, and one trace as a tree of steps with a waterfall."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from rootward.model.diagnosis import Diagnosis
@@ -11,7 +13,7 @@ from rootward.model.trace import Step, Trace
 from rootward_console import wording
 from rootward_console.drawing import plots
 from rootward_console.drawing.columns import Column
-from rootward_console.drawing.text import BLANK, brief, facts, fitted, heading, literal, state
+from rootward_console.drawing.text import BLANK, WIDE, brief, facts, fitted, heading, literal, state
 from rootward_console.step_tree import Branch, branches, guides
 from rootward_console.wording import count, duration
 
@@ -27,32 +29,56 @@ def columns(clock: Callable[[], float], longest_time: int) -> list[Column[TraceR
     return [
         Column("time", lambda t: wording.moment(t.time, clock()), longest_time, style="muted"),
         Column("outcome", lambda t: outcome(t.succeeded, t.inferred), 9),
-        Column("goal", lambda t: t.goal or t.trace_id, share=1),
-        Column("root cause", lambda t: brief(t.cause, "muted" if t.succeeded else "bad"), share=1),
+        Column(
+            "root cause or goal", lambda t: _cause(t) if t.cause else _goal(t), share=1, until=WIDE
+        ),
+        Column("goal", _goal, share=1, needs=WIDE),
+        Column("root cause", _cause, share=1, needs=WIDE),
         Column("steps", lambda t: f"{t.step_count:,}", 5, right=True, style="muted", needs=90),
-        Column("took", lambda t: duration(t.total_duration_ms), 7, 0, True, "muted", needs=100),
+        Column(
+            "took",
+            lambda t: duration(t.total_duration_ms),
+            7,
+            right=True,
+            style="muted",
+            needs=WIDE,
+        ),
         Column("model", lambda t: t.model_used, 18, style="muted", needs=150),
         Column("session", lambda t: t.session_id, 16, style="muted", needs=170),
     ]
 
 
+def _goal(trace: TraceRow) -> Text:
+    return brief(trace.goal or trace.trace_id)
+
+
+def _cause(trace: TraceRow) -> Text:
+    if not (trace.cause or trace.succeeded):
+        return brief("no step failed", "muted")
+    return brief(trace.cause, "muted" if trace.succeeded else "bad")
+
+
 def summary(trace: Trace, diagnosis: Diagnosis, now: float, width: int, _: int) -> Iterator[Text]:
-    verdict = "inferred, as it has no score" if diagnosis.inferred else f"{trace.success_score:g}"
+    score = trace.success_score
     about = [
-        verdict if diagnosis.inferred else f"score {verdict}",
+        "inferred, as it has no score" if score is None else f"score {score:g}",
         trace.created_at and wording.moment(trace.created_at, now),
         trace.total_duration_ms and duration(trace.total_duration_ms),
         trace.partial and "still arriving",
         trace.model_used,
-        f"session {trace.session_id}",
+        trace.session_id != trace.trace_id and f"session {trace.session_id}",
     ]
     rest = brief(" · ".join(str(part) for part in about if part), "muted")
     yield fitted(literal(outcome(diagnosis.succeeded, False), "  ", rest), width)
-    for cause in diagnosis.causes[:_CAUSES_SHOWN]:
+    alike = Counter(
+        replace(cause, step_id="", affected=(), downstream=0) for cause in diagnosis.causes
+    )
+    for cause, times in alike.most_common(_CAUSES_SHOWN):
+        lead = "◆ root cause " + f"×{times} " * (times > 1)
         what = brief(f"{cause.tool_name}: {cause.signature}")
         how = f" · {cause.category}, confidence {cause.confidence:.1f}"
-        yield fitted(literal(("◆ root cause ", "bad"), what, (how, "muted")), width)
-    if (more := len(diagnosis.causes) - _CAUSES_SHOWN) > 0:
+        yield fitted(literal((lead, "bad"), what, (how, "muted")), width)
+    if (more := len(alike) - _CAUSES_SHOWN) > 0:
         yield literal((f"  and {count(more, 'more root cause')}", "muted"))
     if not (diagnosis.succeeded or diagnosis.causes):
         yield literal(("No step failed: a silent failure. Findings may show a pattern.", "warn"))
@@ -76,7 +102,7 @@ class StepTree:
 
     def columns(self, width: int) -> list[Column[Branch]]:
         name = max(8, min(self._longest_name + 2, width * 2 // 5))
-        bar = width // (5 if width < 100 else 4)
+        bar = width // (6 if width < WIDE else 4)
         shown: list[Column[Branch]] = [
             Column("step", self._name, name),
             Column("", lambda b: self._roles.get(b.step.step_id, BLANK), 7 * bool(self._roles)),
@@ -87,7 +113,7 @@ class StepTree:
                 Column("took", lambda b: duration(b.step.duration_ms), 7, right=True),
                 Column(f"0{duration(self._length):>{bar - 1}}", lambda b: self._bar(b, bar), bar),
             ]
-        return [column for column in shown if column.width or column.share]
+        return shown
 
     def _name(self, branch: Branch) -> Text:
         step = branch.step
@@ -115,7 +141,7 @@ def step_sections(step: Step) -> list[tuple[str, str]]:
     sections = (
         ("Error", step.error_detail),
         ("Input", step.input_summary),
-        ("Output", step.output_summary),
+        ("Output", step.output_summary * (step.output_summary != step.error_detail)),
     )
     return [(title, words) for title, words in sections if words]
 
@@ -128,7 +154,7 @@ def _gist(step: Step) -> Text:
 
 
 def _roles(trace: Trace, diagnosis: Diagnosis) -> dict[str, Text]:
-    led_to, followed = literal(("↓ led", "warn")), literal(("↳ hit", "warn"))
+    led_to, followed = literal(("↓ chain", "warn")), literal(("↳ chain", "warn"))
     parents = {step.step_id: step.parent_id for step in trace.steps}
     roles: dict[str, Text] = {}
     for cause in diagnosis.causes:

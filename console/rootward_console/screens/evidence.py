@@ -2,7 +2,6 @@
 
 from asyncio import to_thread
 from collections.abc import Sequence
-from functools import partial
 
 from textual.app import ComposeResult
 
@@ -13,7 +12,7 @@ from rootward_console import keys
 from rootward_console.drawing import findings
 from rootward_console.screens.traces import TracesScreen
 from rootward_console.screens.view import offering
-from rootward_console.widgets.sheet import Sheet
+from rootward_console.widgets.finding import FindingSheet
 
 
 class EvidenceScreen(TracesScreen):
@@ -23,7 +22,7 @@ class EvidenceScreen(TracesScreen):
     def __init__(self, finding: Finding) -> None:
         super().__init__(TraceQuery(finding=finding.finding_id), "Evidence")
         self._finding = finding
-        self._about = Sheet(id="finding")
+        self._about = FindingSheet()
         self._proposals: list[Proposal] = []
 
     def panels(self) -> ComposeResult:
@@ -32,8 +31,7 @@ class EvidenceScreen(TracesScreen):
 
     async def load(self) -> None:
         self._proposals = await to_thread(self.app.backend.proposals)
-        self._about.label(f"Finding {self._finding.finding_id}")
-        self._about.show(partial(findings.detail, self._finding, self._proposals))
+        self._about.describe(self._finding, self._proposals)
         await super().load()
 
     def finding_at_hand(self) -> Finding:

@@ -3,7 +3,6 @@
 from asyncio import to_thread
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from textual.app import ComposeResult
@@ -14,8 +13,8 @@ from rootward_console import keys
 from rootward_console.drawing import findings
 from rootward_console.screens.evidence import EvidenceScreen
 from rootward_console.screens.view import WINDOWS, View, offering
+from rootward_console.widgets.finding import FindingSheet
 from rootward_console.widgets.rows import Rows
-from rootward_console.widgets.sheet import Sheet, plain
 from rootward_console.wording import count
 
 HELD = 300
@@ -39,7 +38,7 @@ class FindingsScreen(View):
     def __init__(self) -> None:
         super().__init__()
         self._rows = Rows[Finding](lambda finding: finding.finding_id, id="findings")
-        self._detail = Sheet(id="finding")
+        self._detail = FindingSheet()
         self._proposals: list[Proposal] = []
         self._order = "priority"
         self._offset, self._more = 0, False
@@ -93,9 +92,7 @@ class FindingsScreen(View):
             place = f"the top {count(known, 'finding')} by priority"
         title = f"Findings by {self._order}, {WINDOWS[self.app.since_hours]}"
         self._rows.label(title, place if finding else "")
-        self._detail.label(f"Finding {finding.finding_id}" if finding else "Finding")
-        drawing = partial(findings.detail, finding, self._proposals) if finding else plain("")
-        self._detail.show(drawing, self.text_to_copy())
+        self._detail.describe(finding, self._proposals)
 
     def _start_over(self) -> None:
         self._jump = Rows.Jumped(to_end=False)

@@ -22,7 +22,9 @@ _SIGNS = (
 
 
 class Help(Dialog[None]):
-    BINDINGS = keys.bound(Binding("escape,question_mark,q", "dismiss", "close"))
+    BINDINGS = keys.bound(
+        Binding("escape", "dismiss", "close"), Binding("question_mark,q", "dismiss", show=False)
+    )
 
     def compose(self) -> ComposeResult:
         yield self.frame("Keys", Sheet(_help, id="body"))
@@ -33,9 +35,9 @@ def _help(width: int, _: int) -> list[Text]:
         pairs = [(" ".join(keys.spelled(b)), b.tooltip) for b in keys.GROUPS.get(title, ())]
         yield heading(title, half(width))
         for key, meaning in pairs or _SIGNS:
-            yield from hanging(literal((f"{key:<12}", "key")), literal(meaning), half(width))
+            yield from hanging(literal((f"{key:<13}", "key")), literal(meaning), half(width))
         yield BLANK
 
-    left = [*section("Act"), *section("Look"), *section("Signs")]
-    right = [*section("Move"), *section("Screens"), *section("Console")]
+    left = [*section("Act"), *section("Look"), *section("Console")]
+    right = [*section("Move"), *section("Screens"), *section("Signs")]
     return beside(left[:-1], right[:-1], width)

@@ -42,10 +42,17 @@ class HistoryScreen(View):
         self._proposals = {proposal.proposal_id: proposal for proposal in known}
         audit: list[Column[AuditEntry]] = [
             Column("when", lambda entry: self._moment(entry.at), 12, style="muted"),
-            Column("who", lambda entry: entry.who, 10),
-            Column("action", lambda e: brief(e.action, _STYLES.get(e.action, "")), 10),
+            Column("who", lambda entry: entry.who, 10, until=110),
+            Column("who", lambda entry: entry.who, 18, needs=110),
+            Column("action", lambda e: brief(e.action, _STYLES.get(e.action, "")), 16),
             Column("proposal", self._title, share=1),
-            Column("why", lambda entry: entry.why, share=1, style="muted", needs=100),
+            Column(
+                "why",
+                lambda e: e.why * (e.why != self._title(e)),
+                share=1,
+                style="muted",
+                needs=100,
+            ),
         ]
         cycles: list[Column[Cycle]] = [
             Column("when", lambda cycle: self._moment(cycle.started_at), 12, style="muted"),

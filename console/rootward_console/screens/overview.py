@@ -8,13 +8,14 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from rootward.model.finding import Finding
-from rootward.model.proposal import Proposal
+from rootward.model.proposal import Proposal, ProposalStatus
 from rootward.model.report import Overview
 from rootward_console import keys
 from rootward_console.drawing import findings, proposals
 from rootward_console.drawing.columns import Column
-from rootward_console.drawing.health import health, welcome
+from rootward_console.drawing.health import LEGEND, health, welcome
 from rootward_console.screens.view import LOOP_KEYS, WINDOWS, View, offering
+from rootward_console.widgets.finding import FindingSheet
 from rootward_console.widgets.rows import Rows
 from rootward_console.widgets.sheet import Sheet, plain
 from rootward_console.wording import count, percent
@@ -33,6 +34,7 @@ class OverviewScreen(View):
         super().__init__()
         self._health = Sheet(id="health", focus=False)
         self._findings = Rows[Finding](lambda finding: finding.finding_id, id="findings")
+        self._finding = FindingSheet(focus=False)
         self._watch = Sheet(id="watch", focus=False)
         self._waiting = Rows[Proposal](lambda proposal: proposal.proposal_id, id="waiting")
         self._proposals: list[Proposal] = []
@@ -40,6 +42,7 @@ class OverviewScreen(View):
     def panels(self) -> ComposeResult:
         yield self._health
         yield self._findings
+        yield self._finding
         yield Horizontal(self._watch, self._waiting, id="loop")
 
     async def load(self) -> None:
@@ -49,8 +52,9 @@ class OverviewScreen(View):
         )
         self.set_class(not overview.total_traces, "-empty")
         if overview.total_traces:
-            self._health.label(f"Success, {WINDOWS[hours]}")
-            self._health.show(partial(health, overview, self.app.clock()))
+            self._health.label(f"Success, {WINDOWS[hours]}", LEGEND * bool(overview.marks))
+            titles = {proposal.proposal_id: proposal.title for proposal in self._proposals}
+            self._health.show(partial(health, overview, titles, self.app.clock()))
         else:
             self._health.label("Welcome")
             self._health.show(welcome)
@@ -66,13 +70,20 @@ class OverviewScreen(View):
         self._findings.label("What hurts most", explained)
         columns = findings.columns(self._proposals)
         self._findings.show(overview.findings, columns, "No findings in this window.")
+        self.on_rows_moved()
+
+    def on_rows_moved(self) -> None:
+        self._finding.describe(self._findings.selected, self._proposals)
 
     def _show_watch(self) -> None:
         tried = [proposal for proposal in self._proposals if proposal.applied_at]
         latest = max(tried, key=lambda p: (p.active, p.applied_at), default=None)
         others = sum(proposal.active for proposal in tried) - 1
         title = "Last change" if latest and not latest.active else "Watching"
-        self._watch.label(title, f"and {others} more" * (others > 0))
+        live = latest and latest.status is ProposalStatus.APPLIED and latest.watch
+        self._watch.label(
+            title + f", and {others} more" * (others > 0), live.pickup if live else ""
+        )
         idle = plain(
             "Nothing is applied. Once a fix is, the watch keeps or undoes it here.", "muted"
         )
@@ -81,7 +92,9 @@ class OverviewScreen(View):
     def _show_waiting(self, overview: Overview) -> None:
         new = count(overview.unanalysed, "new trace")
         empty = f"Press c to analyse {new}." if overview.unanalysed else "Nothing waits for you."
-        self._waiting.label("Waiting for you", count(len(overview.pending), "proposal"))
+        self._waiting.label(
+            "Waiting for you", count(len(overview.pending), "proposal") * bool(overview.pending)
+        )
         self._waiting.show(proposals.queued(overview.pending), _WAITING, empty)
 
     def finding_at_hand(self) -> Finding | None:

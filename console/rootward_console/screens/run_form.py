@@ -106,7 +106,7 @@ class RunForm(Dialog[RunRequest]):
 
     def action_confirm(self) -> None:
         if not any(worker.node is self for worker in self.workers):
-            self.run_worker(self._estimate)
+            self.run_worker(self._estimate(), group="job")
 
     async def _estimate(self) -> None:
         try:

@@ -93,7 +93,7 @@ class View(Screen[None], inherit_bindings=False):
         self._wanted = True
         if not self._busy:
             self._busy = True
-            self.run_worker(self._load_while_wanted, group="load")
+            self.run_worker(self._load_while_wanted(), group="load")
 
     async def _load_while_wanted(self) -> None:
         while self._wanted:

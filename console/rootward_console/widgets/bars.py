@@ -61,8 +61,10 @@ class Tabs(Bar):
 
     def _tab(self, binding: Binding, named: bool) -> Text:
         if binding.description == self._current:
-            return _pressing(binding, literal((f" {binding.key} {binding.tooltip} ", "tab")))
-        name = f"{binding.tooltip} " * named
+            return _pressing(
+                binding, literal((f" {binding.key} {binding.description.capitalize()} ", "tab"))
+            )
+        name = f"{binding.description.capitalize()} " * named
         return _pressing(binding, literal((f" {binding.key} ", "accent"), (name, "muted")))
 
 
@@ -99,7 +101,9 @@ class KeyBar(Bar):
     def draw(self, width: int) -> Text:
         always = (keys.HELP.action, keys.QUIT.action)
         left, right = Text(), Text()
-        for binding in sorted(self._offered, key=lambda binding: binding.action not in always):
+        for binding in sorted(
+            self._offered, key=lambda b: (b.action not in always, b.key != "enter")
+        ):
             name = literal((f" {keys.spelled(binding)[0]} ", "key"), f"{binding.description} ")
             if len(left) + len(name) + len(right) <= width:
                 (right if binding.action in always else left).append(_pressing(binding, name))

@@ -40,7 +40,7 @@ class Rows(Panel, Generic[Item]):
         self._identify = identify
         self._columns: Sequence[Column[Item]] = ()
         self._empty = ""
-        self._table = Table(self._columns, 0)
+        self._table: Table[Item] = Table(self._columns, 0)
         self._table_width = 0
 
     @property
@@ -61,6 +61,7 @@ class Rows(Panel, Generic[Item]):
         """Whether there is such a row."""
         if (index := self._index(item_id)) is not None:
             self.place(index)
+            self._scroll(index - self._rows_in_sight // 2)
         return index is not None
 
     def place(self, index: int) -> None:

@@ -1,0 +1,50 @@
+from contextlib import asynccontextmanager
+
+import pytest
+
+from rootward.engine import Engine
+from tests.console import stage
+from tests.console.scenes import Theatre
+
+
+@pytest.fixture(autouse=True)
+def _same_everywhere():
+    with stage.same_everywhere():
+        yield
+
+
+@pytest.fixture(scope="session")
+def theatre(tmp_path_factory):
+    return Theatre(tmp_path_factory.mktemp("theatre"))
+
+
+@pytest.fixture
+def incident(theatre, tmp_path):
+    """The demo's history, in a home that the test may change."""
+    return theatre.copy_of_incident(tmp_path / "incident")[0]
+
+
+@pytest.fixture
+def proposed(incident):
+    incident.cycle()
+    return incident
+
+
+@pytest.fixture
+def engine(tmp_path):
+    return Engine(tmp_path / "empty", stage.Clock())
+
+
+@pytest.fixture
+def operate():
+    """The console under Pilot. It shows a bug and carries on, so here that fails the test."""
+
+    @asynccontextmanager
+    async def operate(backend, *keys, size=(100, 30), **options):
+        app = stage.console(backend, **options)
+        async with app.run_test(size=size, notifications=True) as pilot:
+            await stage.press(pilot, *keys)
+            yield pilot
+            assert "A bug" not in stage.toasts(app) + stage.shown(app)
+
+    return operate
