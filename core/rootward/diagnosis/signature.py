@@ -97,7 +97,7 @@ _NAMES = Rewrites(
         "x0",
     ),
     (
-        rf"(?i)(?<=[a-z]{{2}})(?<!error)(?<!exception)(?<!failed)(?<!with)(?<!occurred): "
+        r"(?i): (?<=[a-z]{2}: )(?<!error: )(?<!exception: )(?<!failed: )(?<!with: )(?<!occurred: )"
         rf"(?!(?-i:E[A-Z]{{2}})|\w+_){_ANY_NAME}(?:, [\w-]+)*\.?$",
         ": x0",
     ),
@@ -121,7 +121,7 @@ _NAMES = Rewrites(
         r"(?=$|[,.:]| (?:is|was|not|on|does)\b)",
         r"\1 x0",
     ),
-    (r"\b(?!message)(\w+)=[^\s,)§]+", r"\1=x0"),
+    (r"\b(?!message)(\w++)=[^\s,)§]+", r"\1=x0"),
 )
 # Numbers, their units, and lists of any length.
 _AMOUNTS = Rewrites(

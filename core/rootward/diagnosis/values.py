@@ -49,7 +49,7 @@ _CERTAIN_NAMES = Rewrites(
 )
 _IDENTIFIER = Pattern(
     r"(?<![\w-])(?:--?[A-Za-z][\w-]*+|(?<![.)])[.$#]\w[\w.]*(?<=\w)"
-    r"|(?=[\w-]*?(?:[_\d]|\.\w|\(\)|[a-z][A-Z]))\w++(?:[.-]\w++)*+(?:\(\))?)"
+    r"|(?![a-z]++ )(?=[\w-]*?(?:[_\d]|\.\w|\(\)|[a-z][A-Z]))\w++(?:[.-]\w++)*+(?:\(\))?)"
 )
 _CLASS_NAME = Pattern(
     r"\w*(?:Error|Exception|Timeout|Fault|Failure|NotFound|Denied|Exceeded|Expired|Exists?"
@@ -67,7 +67,9 @@ _ANNOUNCES_CODE = Pattern(r"(?i)(?:(?<!key)error|occurred|failed|code|reason)[:=
 
 def wording(text: str) -> str:
     """`text` with its payloads opened, and its quoted values, paths and identifiers blanked."""
-    text = _PAYLOAD.re.sub(_open_payload, _HTML.apply(text))
+    text = _HTML.apply(text)
+    if "{" in text:
+        text = _PAYLOAD.re.sub(_open_payload, text)
     text = _QUOTED.re.sub(_open_or_blank, text)
     text = _IDENTIFIER.re.sub(_keep_or_blank, _UNQUOTED_VALUES.apply(text))
     return _CERTAIN_NAMES.apply(text)

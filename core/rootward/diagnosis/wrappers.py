@@ -4,16 +4,16 @@ from rootward.diagnosis.pattern import Rewrites
 
 WRAPPERS = Rewrites(
     # gRPC, in Python, Go and Node: keep the status and the details.
-    (r"(?s).*?status = StatusCode\.(\w+)\s+details = \"([^\n]*)\".*", r"\1: \2"),
+    (r"(?s)^.*?status = StatusCode\.(\w+)\s+details = \"([^\n]*)\".*", r"\1: \2"),
     (r"rpc error: code = (\w+) desc = ", r"\1: "),
     (r"^(?:Error: )?0 (?=[A-Z_]{7,}: )", ""),
     # AWS: keep the error's code.
     (
-        r"(?:\w+\.)*(?:\w+: )?An error occurred \(([\w.]+)\) when calling the [^:(]*(?:\(.*?\))?",
+        r"\b(?:\w++\.)*+(?:\w++: )?An error occurred \(([\w.]+)\) when calling the [^:(]*(?:\(.*?\))?",
         r"\1",
     ),
     # urllib3: keep the cause.
-    (r"\w+\(host=[^()]*\): (?:Max retries exceeded with url: \S+ \(Caused by )?", ""),
+    (r"\b\w++\(host=[^()]*\): (?:Max retries exceeded with url: \S+ \(Caused by )?", ""),
     (r"The request to the Slack API failed\..*\sThe server responded with: ", ""),
     (r"Error (?:executing|calling|invoking) tool [^\s:]+: ", ""),
     (r"npm (?:error|ERR!) code (?:HTTP )?\w+\n", ""),
