@@ -1,6 +1,7 @@
 """Small traces, and the steps of the loop that many tests begin with."""
 
 import json
+import os
 import subprocess
 import sys
 from itertools import count
@@ -10,6 +11,8 @@ from rootward.overlay import read_overlay
 
 START = 1_800_000_000.0
 DAY = 86_400
+# How often the tests of `kill -9` strike each kind of work.
+KILLS = int(os.environ.get("ROOTWARD_KILLS", "3"))
 CLI = [sys.executable, "-m", "rootward_console.cli"]
 
 _ids = count()

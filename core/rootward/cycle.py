@@ -15,6 +15,7 @@ from rootward.insight.health import DAY
 from rootward.model.proposal import ProposalStatus
 from rootward.model.report import Cycle
 from rootward.proposals.lifecycle import Lifecycle
+from rootward.proposals.patches import is_configured
 from rootward.proposals.proposer import Proposer
 from rootward.proposals.watch import Watcher
 from rootward.store import Store
@@ -118,7 +119,9 @@ class CycleRunner:
 
     def _auto_apply(self) -> str | None:
         pending = filter(_safe_unattended, self.store.proposals.entries(ProposalStatus.PROPOSED))
-        proposals = [entry.proposal for entry in pending]
+        proposals = [
+            e.proposal for e in pending if is_configured(self.home, self.config, e.proposal)
+        ]
         for best in sorted(proposals, key=lambda p: (-p.estimated_impact, -p.confidence)):
             why = f"confidence {best.confidence:.2f}"
             try:

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 
 from rootward.backend import Backend
-from rootward.model.report import ImportSummary
+from rootward.errors import UnavailableError
+from rootward.model.report import ImportSummary, Receipt
 from rootward.model.trace import FAILED_STATUSES, Skipped, Trace
 
 # A batch goes out at whichever comes first. Each step is charged for its objects as well.
@@ -19,10 +20,13 @@ class Importer:
         backend: Backend,
         on_skip: Callable[[Skipped], None],
         on_batch: Callable[[ImportSummary], None],
+        on_outage: Callable[[UnavailableError], None] | None = None,
     ) -> None:
+        """With `on_outage`, a batch that cannot be stored is tried again each time that returns."""
         self.summary = ImportSummary()
         """What has been committed so far, which still holds if the import is interrupted."""
         self._backend, self._on_skip, self._on_batch = backend, on_skip, on_batch
+        self._on_outage = on_outage
         self._batch: list[Trace] = []
         self._chars = 0
         self._sent_at = time.monotonic()
@@ -62,7 +66,7 @@ class Importer:
         batch, self._batch, self._chars = self._batch, [], 0
         if not batch:
             return
-        receipt = self._backend.ingest(batch)
+        receipt = self._ingest(batch)
         self._sent_at = time.monotonic()
         calls: list[str] = [
             step.status for trace in batch for step in trace.steps if step.kind == "tool"
@@ -75,6 +79,15 @@ class Importer:
         for skipped in receipt.skipped:
             self._skip(skipped)
         self._on_batch(self.summary)
+
+    def _ingest(self, batch: list[Trace]) -> Receipt:
+        while True:
+            try:
+                return self._backend.ingest(batch)
+            except UnavailableError as error:
+                if self._on_outage is None:
+                    raise
+                self._on_outage(error)
 
     def _count_unseen(self, positions: list[int]) -> int:
         self._seen += bytes(max(0, max(positions, default=0) // 8 + 1 - len(self._seen)))

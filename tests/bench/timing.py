@@ -35,10 +35,10 @@ def seconds(work, repeats=1):
     return median(took)
 
 
-def process(*command):
+def process(*command, show=False):
     """Seconds from start to exit, and peak memory in MB."""
     started = time.perf_counter()
-    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen([*map(str, command)], stdout=None if show else subprocess.DEVNULL)
     peak_kb = 0
     # The child's own high-water mark. `ru_maxrss` would start from this process's size.
     while child.poll() is None:

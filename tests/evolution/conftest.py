@@ -1,4 +1,5 @@
 import json
+import subprocess
 import time
 from pathlib import Path
 
@@ -78,3 +79,17 @@ def bench(tmp_path, server, monkeypatch):
     for run in bench.runs.list():
         if run.state == "running":
             bench.runs.cancel(run.run_id)
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    """The processes that this test starts."""
+    started = []
+
+    class Recorded(subprocess.Popen):
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs)
+            started.append(self)
+
+    monkeypatch.setattr(subprocess, "Popen", Recorded)
+    return started

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import threading
 from pathlib import Path
 
@@ -15,20 +14,6 @@ from rootward.model.run import Caps
 from rootward.model.run_settings import RunRequest
 from tests.evolution import model_server
 from tests.evolution.model_server import cases, verdict
-
-
-@pytest.fixture
-def workers(monkeypatch):
-    """The processes that this test starts."""
-    started = []
-
-    class Recorded(subprocess.Popen):
-        def __init__(self, *args, **kwargs):
-            super().__init__(*args, **kwargs)
-            started.append(self)
-
-    monkeypatch.setattr(subprocess, "Popen", Recorded)
-    return started
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
-"""`kill -9` at random points. ROOTWARD_KILLS sets how many kills each kind of work gets."""
+"""`kill -9` at random points."""
 
-import os
 import signal
 import sqlite3
 import subprocess
@@ -8,12 +7,17 @@ import sys
 import time
 from contextlib import closing
 from random import Random
+from threading import Timer
 
+import httpx
 import msgspec
 import pytest
 
 from rootward.engine import Engine
+from tests.api.samples import export_of, span
+from tests.api.serving import bearer, serve_command
 from tests.samples import (
+    KILLS,
     call,
     failing,
     mixed,
@@ -24,8 +28,6 @@ from tests.samples import (
     timeout,
     trace,
 )
-
-KILLS = int(os.environ.get("ROOTWARD_KILLS", "3"))
 
 # Each child says when it is about to begin, and then what it has had acknowledged.
 PRELUDE = """
@@ -55,7 +57,7 @@ def assert_consistent(engine):
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         [(traces, with_steps, timed_out)] = db.execute(
             """SELECT (SELECT count(*) FROM execution_traces), count(DISTINCT trace_id),
-                count(DISTINCT iif(status = 'timeout', trace_id, NULL)) FROM trace_steps"""
+                count(DISTINCT iif(status != 'success', trace_id, NULL)) FROM trace_steps"""
         )
     assert engine.status().total_traces == traces == with_steps
     assert sum(f.count for f in engine.findings() if f.failure_category == "timeout") == timed_out
@@ -146,3 +148,22 @@ engine.{action}("{proposal.proposal_id}")
     applied = Engine(engine.home, clock).proposal(proposal.proposal_id).status == "applied"
     assert applied == ((action == "apply") == written) == (b"get_order" in path.read_bytes())
     assert sorted(each.name for each in path.parent.iterdir()) == ["home", "system.md"]
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_a_killed_receiver_loses_no_span_that_it_acknowledged(engine, seed):
+    timed_out = {"pairs": {"tool.name": "search"}, "status": {"code": 2, "message": "timed out"}}
+    acknowledged = 0
+    with serve_command(engine.home.root) as (server, url), httpx.Client(trust_env=False) as http:
+        headers = bearer(engine.home.root / "agent-token") | {
+            "Content-Type": "application/x-protobuf"
+        }
+        killer = Timer(Random(seed).uniform(0.2, 0.8), server.kill)
+        killer.start()
+        with pytest.raises(httpx.TransportError):
+            for batch in range(5000):
+                body = export_of(span(200 * batch + n, 1, **timed_out) for n in range(1, 201))
+                http.post(f"{url}/v1/traces", content=body, headers=headers).raise_for_status()
+                acknowledged += 200
+    assert engine.status().total_traces in (acknowledged, acknowledged + 200)
+    assert_consistent(engine)

@@ -70,6 +70,11 @@ def test_a_proposed_timeout_is_at_least_a_second(engine):
     assert settings(proposal) == {"a.timeout": 1}
 
 
+def test_a_timeout_never_falls_below_the_one_that_the_error_names(engine):
+    quick = failure("a", "timed out after 5 s", duration_ms=6)
+    assert settings(proposal_for(engine, failing(4, quick))) == {"a.timeout": 12}
+
+
 def test_no_timeout_is_offered_to_a_tool_that_cannot_take_one(engine):
     proposal = proposal_for(engine, failing(4, timeout(takes_timeout=False)))
     assert proposal.optimization_type is OptimizationType.NEW_PROCEDURE

@@ -4,13 +4,15 @@ import json
 
 import pytest
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from rootward.errors import InputError
+from rootward.errors import InputError, TooLargeError
 from rootward.readers import formats, otlp
+from rootward.readers.limits import MAX_SPANS_IN_BODY
 from tests.readers import samples
 from tests.readers.helpers import lines, read
 from tests.readers.samples import (
@@ -188,3 +190,11 @@ def test_an_undecodable_request_is_refused(body):
 
 def test_an_empty_request_is_accepted():
     assert otlp.read_json(b"{}") == otlp.read_protobuf(b"") == otlp.OtlpBatch([])
+
+
+def test_a_request_past_the_span_limit_is_refused_whole():
+    spans = b"\x12\x00" * (MAX_SPANS_IN_BODY + 1)
+    request = ExportTraceServiceRequest()
+    request.resource_spans.add().scope_spans.add().MergeFromString(spans)
+    with pytest.raises(TooLargeError, match="200,000"):
+        otlp.read_protobuf(request.SerializeToString())

@@ -2,15 +2,18 @@
 
 import signal
 import sys
+import time
 
 import click
 
+from rootward.errors import UnavailableError
 from rootward.model.report import ImportSummary, TraceQuery
 from rootward.model.trace import Skipped, Trace
 from rootward_console.cli import output
 from rootward_console.cli.session import Session, command
 from rootward_console.wording import count
 
+_RETRY_SECONDS = 5
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -35,7 +38,7 @@ def import_traces(session: Session, paths: tuple[str, ...], follow: bool) -> Non
         share = reading.bytes_read / reading.bytes_total if reading.bytes_total else 1
         _progress(count(so_far.traces, "trace") + (f", {share:.0%} read" if share < 1 else ""))
 
-    importer = Importer(session.backend, show_skipped, show_progress)
+    importer = Importer(session.backend, show_skipped, show_progress, _wait if follow else None)
     if follow:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -64,6 +67,12 @@ def export(session: Session) -> None:
     for page in search(session.backend, TraceQuery(oldest_first=True, limit=500)):
         lines = (output.json_line(Trace(*astuple(row)[:native])) for row in page.traces)
         click.echo(b"".join(lines), nl=False)
+
+
+def _wait(error: UnavailableError) -> None:
+    _progress("")
+    output.say(f"Trying again in {_RETRY_SECONDS} s: {error}")
+    time.sleep(_RETRY_SECONDS)
 
 
 def _progress(line: str) -> None:

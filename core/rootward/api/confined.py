@@ -14,7 +14,7 @@ from rootward.model.report import Overlay, TracePage, TraceQuery, TraceRow
 from rootward.model.run import Estimate, Run
 from rootward.model.run_settings import RunRequest
 from rootward.overlay import ToolSettings, parse_tools
-from rootward.proposals.patches import is_overlay
+from rootward.proposals.patches import is_configured
 
 
 class ParsedOverlay(Overlay, frozen=True):
@@ -113,12 +113,10 @@ class Confined:
             raise ConflictError(reason)
 
     def _unnamed_file(self, proposal_id: str, action: Action) -> str | None:
-        """`rootward evolve FILE` on the server's machine can propose a change to any file."""
         proposal, home = self._engine.proposal(proposal_id), self._engine.home
         if action == "keep" or (action == "reject" and proposal.status != ProposalStatus.APPLIED):
             return None
-        targets = map(home.resolve, self._engine.config.targets.values())
-        if is_overlay(home, proposal) or Path(proposal.path) in targets:
+        if is_configured(home, self._engine.config, proposal):
             return None
         return (
             f"{proposal.path} is not under `targets:` in the server's config.yaml, so a request"

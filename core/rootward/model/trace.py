@@ -16,7 +16,7 @@ MAX_STEPS = 100_000
 class Step(Struct, frozen=True, gc=False):
     """A tool call or a decision point.
 
-    The store keeps the fields in this order, so a new one goes last.
+    The store keeps the fields by position, so their order is part of its format.
     """
 
     tool_name: str

@@ -21,6 +21,12 @@ def is_overlay(home: Home, proposal: Proposal) -> bool:
     return Path(proposal.path) in (home.guidance, home.tools)
 
 
+def is_configured(home: Home, config: Config, proposal: Proposal) -> bool:
+    """`rootward evolve FILE` can propose a change to any file, named in config.yaml or not."""
+    targets = map(home.resolve, config.targets.values())
+    return is_overlay(home, proposal) or Path(proposal.path) in targets
+
+
 def read_for_change(home: Home, proposal: Proposal) -> bytes | None:
     """The file's bytes, if it is one that may be changed. Only the overlay's may be missing."""
     path = Path(proposal.path)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from rootward.errors import InputError, TooLargeError
 from rootward.model.trace import Trace
-from rootward.readers.limits import TOO_DEEP, check_bracket_count
+from rootward.readers.limits import MAX_SPANS_IN_BODY, TOO_DEEP, check_bracket_count
 from rootward.readers.spans import otlp_json
 from rootward.readers.spans.assembly import Assembly
 from rootward.readers.spans.span import Span
@@ -53,7 +53,9 @@ def _assemble(
 ) -> OtlpBatch:
     assembly = Assembly()
     rejected, reason, warning = 0, "", ""
-    for span, resource in spans:
+    for number, (span, resource) in enumerate(spans):
+        if number == MAX_SPANS_IN_BODY:
+            raise TooLargeError(f"more spans than the limit of {number:,} for one request")
         try:
             warning = assembly.add(read(span, resource)) or warning
         except InputError as error:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from rootward.recorder.scopes import Recording
@@ -20,7 +20,7 @@ def carry_scope_into_threads() -> None:
     """Wrap `Thread.start` and `ThreadPoolExecutor.submit`, once. No other context is carried."""
     from concurrent.futures import ThreadPoolExecutor
 
-    start = threading.Thread.start
+    start: Callable[..., None] = threading.Thread.start
     submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
     @wraps(start)
@@ -33,7 +33,7 @@ def carry_scope_into_threads() -> None:
     def submit_in_scope(pool: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return submit(pool, _in_this_scope(work), *args, **kwargs)
 
-    threading.Thread.start = start_in_scope  # type: ignore[method-assign]
+    threading.Thread.start = cast(Any, start_in_scope)  # type: ignore[method-assign]
     ThreadPoolExecutor.submit = submit_in_scope  # type: ignore[method-assign]
 
 

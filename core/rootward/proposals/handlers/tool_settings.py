@@ -100,11 +100,11 @@ def _on_retries(evidence: Evidence) -> str:
 
 
 def _present_timeout(evidence: Evidence) -> float:
-    """As recorded, else as measured, else as the error words it. 0 if nothing tells."""
+    """As recorded, else the longer of what was measured and what the error says. Else 0."""
     steps = [failure.step for failure in evidence.failures]
     recorded = [t for step in steps if isinstance(t := step.metadata.get("timeout"), int | float)]
     measured = [step.duration_ms / 1000 for step in steps if step.duration_ms]
-    limit = median(recorded or measured or [_seconds_in_errors(evidence)])
+    limit = median(recorded or [max(median(measured or [0]), _seconds_in_errors(evidence))])
     return max(limit, evidence.settings.timeout or 0)
 
 

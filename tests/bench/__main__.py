@@ -1,0 +1,78 @@
+"""The figures of docs/performance.md, each against a yardstick from the same run. Linux only."""
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rootward.engine import Engine
+from tests.bench import formats, otlp, recorder, store, workload
+from tests.bench.timing import ROOTWARD, minimal_app_seconds, ms, parse_seconds, process, report
+
+PARTS = ("sizes", "shapes", "readers", "recorder", "otlp")
+SHAPES = {
+    "2,000 traces of 500 steps": {"number": 2000, "steps": (500, 500)},
+    "1,000 traces with 50 KB inputs and outputs": {"number": 1000, "chars": 50_000},
+    "100,000 failures with 50,000 signatures": {"number": 100_000, "signatures": 50_000},
+}
+READER_TRACES = 20_000
+
+
+def sizes(folder, options):
+    for number in options.traces:
+        print(f"{number:,} traces")
+        engine = _imported(folder, workload.traces(number))
+        store.measure_questions(engine)
+        store.measure_filters(engine)
+        report("T", ms(minimal_app := minimal_app_seconds()))
+        store.measure_commands(engine.home.root, minimal_app)
+        engine.close()
+        process(sys.executable, "-m", "tests.bench.console", engine.home.root, show=True)
+
+
+def shapes(folder, options):
+    for name, shape in SHAPES.items():
+        print(name)
+        store.measure_questions(_imported(folder, workload.traces(**shape)))
+
+
+def readers(folder, options):
+    print(f"{READER_TRACES:,} traces in each format")
+    files = formats.write_all(folder, list(workload.traces(READER_TRACES)))
+    native_home = folder / "native JSON Lines"
+    for name, file in (files | {"SQLite": native_home / "rootward.db"}).items():
+        took, megabytes = process(ROOTWARD, "--home", folder / name, "import", file)
+        assert Engine(folder / name).pulse().newest == READER_TRACES, name
+        ratio = f"{took / parse_seconds(file):.1f} P, " if file.suffix == ".jsonl" else ""
+        report(name, f"{READER_TRACES / took:,.0f} traces/s, {ratio}{megabytes:.0f} MB")
+
+
+def _recorder(folder, options):
+    print("The recorder")
+    recorder.measure(folder / "home")
+
+
+def _otlp(folder, options):
+    print(*otlp.measure(mlflow_venv=options.mlflow).lines(), sep="\n")
+
+
+def _imported(folder, traces):
+    shutil.rmtree(folder / "home", ignore_errors=True)
+    return store.measure_import(workload.write(folder / "traces.jsonl", traces), folder / "home")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--traces", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--mlflow", metavar="VENV", help="an environment with MLflow, as the peer")
+    options = parser.parse_args()
+    for name, part in zip(PARTS, (sizes, shapes, readers, _recorder, _otlp), strict=True):
+        if name in options.only:
+            with TemporaryDirectory() as folder:
+                part(Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()
