@@ -55,11 +55,32 @@ def test_keywords_work_in_their_plain_sense(error, category):
         ("403 Forbidden: API rate limit exceeded", "rate_limited"),
         ("rpc error: code = DeadlineExceeded desc = slow", "timeout"),
         ("Command 'x' returned non-zero exit status 127.", "tool_unavailable"),
+        ("Error code: 400 - Timeout while downloading the image", "timeout"),
+        ("422 Unprocessable: branch already exists", "missing_context"),
+        ("NOT_FOUND: quota profile 7", "missing_context"),
+        ("rate limit must be a positive number", "bad_parameters"),
+        ("undefined entity: line 1, column 3", "parse_error"),
+        ("you aren\u2019t allowed to do that", "permission_denied"),
         ("something went wrong", None),
     ],
 )
 def test_structure_outranks_keywords(error, category):
     assert read(error)[0] == category
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "category"),
+    [
+        ("tool", "unclosed bracket", "bad_parameters"),
+        ("loadDocument", "unclosed bracket", "parse_error"),
+        ("load_document", "path must be a string", "bad_parameters"),
+        ("tool", "ParseError: Expecting )", "parse_error"),
+        ("run-sql", "ParseError: Expecting )", "bad_parameters"),
+        ("run-sql", "file is not a database", "parse_error"),
+    ],
+)
+def test_the_tools_name_tells_what_was_malformed_only_if_the_words_do_not(tool, error, category):
+    assert read(error, tool=tool)[0] == category
 
 
 @pytest.mark.parametrize(
@@ -71,6 +92,8 @@ def test_structure_outranks_keywords(error, category):
         (TRACEBACK, "KeyError: <x>"),
         ("GET https://shop.test/a/17 failed with status 404", "GET <x> failed with status 404"),
         ("status=503", "status=503"),
+        ("Claim 17 was withdrawn", "Claim <n> was withdrawn"),
+        ("alice is not a member", "<x> is not a member"),
         ("Exit code 137", "Exit code 137"),
         ('{"error": {"message": "Customer Jane Doe not found"}}', "Customer <x> not found"),
         ("\x1b[31mbad key [masked]\x1b[0m", "bad key <x>"),

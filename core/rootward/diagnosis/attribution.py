@@ -18,7 +18,7 @@ CASCADE_CONFIDENCE = 0.4
 CASCADE_STEPS = 3
 
 # Raise this when a change to the code, and not to a table of rules, alters any diagnosis.
-_REVISION = 1
+_REVISION = 2
 _PLANNER_NAMES = frozenset({"plan", "planning", "replan", "plan_step", "planning_step"})
 
 _PASSED = Diagnosis(succeeded=True, inferred=False)

@@ -1,12 +1,17 @@
-"""Read an error's text: its category, its signature and the argument that it names."""
+"""Read an error's text: its category, its signature and the argument that it names.
+
+The text is narrowed in stages: `focus` picks the lines, `numbers` blanks numbers and ids,
+`wrappers` peels off libraries' boilerplate and `values` blanks the other values. What is left,
+the wording, goes to both `classify` and `signature`.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import re2
 
-from rootward.diagnosis import categories, focus, numbers, signature, values, wrappers
-from rootward.diagnosis.classify import classify
+from rootward.diagnosis import categories, focus, numbers, signature, terms, values, wrappers
+from rootward.diagnosis.classify import Verdict, classify
 from rootward.diagnosis.parameters import named_parameter
 from rootward.errors import InputError
 from rootward.model.diagnosis import Category, ErrorRule
@@ -29,13 +34,14 @@ class ErrorReader:
         for rule, pattern in self._rules:
             if rule.tool in (None, tool_name) and pattern.search(error.encode(errors="replace")):
                 return rule.category, rule.signature or _read(error)[1]
-        return _read(error)
+        verdict, line = _read(error)
+        return verdict.for_tool(tool_name), line
 
     def describe_rules(self) -> str:
         """Text that changes with the user's rules, and with any built-in table or expression."""
         built_in = [
             sorted(value) if isinstance(value, set) else value
-            for module in (categories, focus, numbers, signature, values, wrappers)
+            for module in (categories, focus, numbers, signature, terms, values, wrappers)
             for name, value in vars(module).items()
             if name.isupper()
         ]
@@ -58,17 +64,17 @@ def _compile(rule: ErrorRule) -> "re2._Regexp":
 
 # Each stage makes more errors alike and costs more than the last, so each has its own cache.
 @lru_cache(maxsize=_CACHED_ERRORS)
-def _read(error: str) -> Reading:
+def _read(error: str) -> tuple[Verdict, str]:
     return _read_blurred(numbers.blur_numbers(focus.focus(error)))
 
 
 @lru_cache(maxsize=_CACHED_ERRORS)
-def _read_blurred(text: str) -> Reading:
+def _read_blurred(text: str) -> tuple[Verdict, str]:
     text = wrappers.WRAPPERS.apply(text)
-    category, line = _read_wording(values.wording(text), numbers.status_in(text))
-    return category, signature.missing_argument(text) or line
+    verdict, line = _read_wording(values.wording(text), numbers.status_in(text))
+    return verdict, signature.missing_argument(text) or line
 
 
 @lru_cache(maxsize=_CACHED_ERRORS)
-def _read_wording(worded: str, status: numbers.Status | None) -> Reading:
+def _read_wording(worded: str, status: numbers.Status | None) -> tuple[Verdict, str]:
     return classify(worded, status), signature.signature_of(worded, status)

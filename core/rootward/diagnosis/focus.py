@@ -10,7 +10,9 @@ _GROUP_MARGIN = Pattern(r"(?m)^ {2,12}[|+] ?")
 # The lines that follow a Python frame are indented. The first that is not holds the exception.
 _UNINDENTED = Pattern(r"\n(?=\S)")
 _INDENTED_JSON = Pattern(r'(?:\[\s{1,9})?\{\r?\n\s{0,16}"')
+# The `^^^` under a quoted line of source.
 _CARETS = Pattern(r"[\s|]*+[~^]++[\s~^-]*+(?:$|expected|not found|help|\(line)")
+# Lines to drop: stack frames, quoted source and SQL, then logs, advice and progress.
 _NOISE = Pattern(
     r"at \S.*(?:[):]\d*|\d \{|\) \{|>)$|\.\.\. \d+ |Traceback \(|Node\.js v|Require stack"
     r"|[\d ]*+\||--> |= |[\W_]*+$|LINE \d"
@@ -23,6 +25,7 @@ _NOISE = Pattern(
 _EXIT_LINE = Pattern(
     r"(?i)(?:error: )?(?:exit code|exit status|(?:command|process) exited)\D{0,12}\d+\W*$"
 )
+# The Unix form, "program: complaint".
 _PROGRAM_SPEAKS = Pattern(r"[a-z][\w-]{1,20}: \S+ \S")
 _ALARM = Pattern(
     r"(?i)error\b|exception\b|\b(?:err!|fatal|panic|fail(?:ed|ure)?\b|cannot|can't|could ?n[o']t"

@@ -14,10 +14,12 @@ HTTP_CODES = {
     str(code) for code in (*range(400, 432), 451, 499, *range(500, 505), *range(520, 530))
 }
 
+# A plain number (group 1), or a word with a digit in it.
 _HAS_DIGIT = Pattern(
     r"(?a)(?<![\w-])(?:(-?\d++(?:[.,]\d++)*+)(?![\w-])|[A-Za-z_-]*+\d[\w.-]*(?<=\w))"
 )
 _BEFORE_EXIT_CODE = ("code ", "status ", "code: ", "status: ", "code=", "exit ", "exited with ")
+# Such words that are no ids: "5ms", "utf-8", "S3Error", "http_404".
 _WORD_WITH_DIGIT = Pattern(
     r"(?P<duration>(?:[\d.]++(?:[mnu]?s|secs?|min|[mh]))++)"
     r"|(?i:utf-?\d+|base64|oauth2|x509)|[A-Za-z][\w.]*(?:Error|Exception|\.[A-Z][a-z]\w+)"
@@ -29,6 +31,7 @@ _REASON = any_of(
     " invalid permission deadline quota error status response overloaded get post put patch delete"
 )
 _NOT_A_STATUS = any_of("ms s bytes rows items characters tokens is was exceeds does must")
+# A 4xx or 5xx number is a status after a word such as "code", or before a reason phrase.
 _HTTP_STATUS = Pattern(
     r"(?im)(?:\bhttp(?:/\S{1,3})?|status|code|(?<!key)error|exception|returned"
     r"|respon(?:se|ded)|failed|^(?:\w+:)?)"

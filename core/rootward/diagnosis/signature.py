@@ -32,6 +32,7 @@ _PROSE = any_of(
     r" quota rate server response request input output memory url slot"
     r" true false into over under between \w\w+[^e]ed(?!-) \w{3,}ing"
 )
+# A word that may be a name. The second form also admits things, such as a column called "user".
 _NAME = rf"(?!(?:{_PROSE}|{_THING})\b)[\w-]+"
 _ANY_NAME = rf"(?!{_PROSE}\b)[\w-]+"
 _REJECTED = any_of("such unknown unrecognized undefined unsupported invalid illegal missing")
@@ -46,9 +47,11 @@ _POSITION = r"(?:line|col(?:umn)?|char(?:acter)?|position|offset|row):? 0"
 # A line that only announces the next.
 _PREAMBLE = Pattern(
     r"(?i)(?:(?<!line 0):|failed\.?(?: \(.*\))?|error occurred|^\W*\w*error\W*|^\S+"
-    r"|^Command failed.*|while (?:scanning|parsing|constructing) [\w ]+|\(\d+\))$"
+    r"|^Command failed.*|while (?:scanning|parsing|constructing) [\w ]+|\(\d+\)"
+    r"|[45]\d\d \([\w ]+\)|[45]\d\d url: x0)$"
 )
 _SENTENCE_END = Pattern(r"(?<=[\w)])(?<!\(x0)[.!?;]\s")
+# How a sentence ends when the reason is still to come, as in "Request failed. No seats left."
 _SAYS_NOTHING = Pattern(
     r"(?i)(?:failed|error|occurred|wrong|request|exception|[45]\d\d|code:? \d+|(?-i:[A-Z_]{8}))\W*$"
 )
@@ -57,9 +60,11 @@ _MISSING_ARGUMENT = Pattern(
     r"(argument|parameter):? '([\w-]{1,64})'"
 )
 
+# Parts of the line that vary or add nothing.
 _TRIMMINGS = Rewrites(
     (r" :(?= )", ":"),
     (rf"\b({_THING}) \([\w-]+\)", r"\1 x0"),
+    # Openings such as "Error:", then advice.
     (r"(?i)^(?:(?:error|exception|fatal|x0(?:\(x0\))?):\s|x0 (?=\w+:|ERROR))+(?=\S+ \S)", ""),
     (
         r"(?i)[\s(,.:]*\b(?:did you mean|(?:perhaps|maybe) you"
@@ -72,50 +77,63 @@ _TRIMMINGS = Rewrites(
     # Tails that quote the input.
     (
         r"(?i)\b(got|but (?:received|found|was)|, received|one of|near|json output|from completion"
-        r"|(?:output|input|query|text):)(?! an unexp| multiple| §|.*(?:expected|must)):? .+",
+        r"|(?:output|input|query|text|to parse):)"
+        r"(?! an unexp| multiple| §|.*(?:expected|must)):? .+",
         r"\1 x0",
     ),
     (r"(?i)\b(command(?: failed)?:) .*?(?=$| \w+: )", r"\1 x0"),
 )
 # Names that nothing marks as names but their place.
 _NAMES = Rewrites(
-    (rf"(?i)(?<=: ){_NAME}(?= is not (?:a )?valid|: invalid \w+$)", "x0"),
+    # "alice is not a member", "llama does not support tools"
+    (rf"(^|: )(?=[a-z])(?i:{_NAME})(?= is not (?:an? |valid)| does not support| - not )", r"\1x0"),
+    # "kill: soon: invalid signal", "value: alice, type: str"
+    (rf"(?i)(?<=: ){_NAME}(?= is not (?:a )?valid|: invalid [\w ]+$|, type:)", "x0"),
+    # "unknown colour: teal", "not found: teal"
     (
         rf"(?i)\b({_REJECTED} (?:\w+ )?(?!{_VAGUE_THING}:)\w+:"
         r"|(?:not found|not exist|exists):) (?!.*(?:must|expected| is |not )).+",
         r"\1 x0",
     ),
+    # "table users"
     (rf"(?i)\b({_THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
+    # Here the name may itself be a thing: "unknown column user", "table order does not exist".
     (
         rf"(?i)\b({_REJECTED} (?:\w+ )?(?:{_THING}|type)s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )",
         r"\1 x0",
     ),
     (rf"(?i)\b(table|column|field|key|user) {_ANY_NAME}(?= does not| doesn't| already)", r"\1 x0"),
+    # "total is not defined", "backup: Is a directory"
     (
         r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++(?= is not (?:defined|a function|iterable)"
         r"|: (?:No such file|Is a dir|Not a dir|Permission denied$))",
         "x0",
     ),
+    # Words that end the line after a colon, unless they are an error's reason or code.
     (
         r"(?i): (?<=[a-z]{2}: )(?<!error: )(?<!exception: )(?<!failed: )(?<!with: )(?<!occurred: )"
         rf"(?!(?-i:E[A-Z]{{2}})|\w+_){_ANY_NAME}(?:, [\w-]+)*\.?$",
         ": x0",
     ),
+    # "Playlist summer not found"
     (
         rf"((?:(?:^|: )[A-Z]?[a-z]+| of| refspec) )(?i:{_NAME})"
         r"(?= (?:was )?not found| (?:does not|already) exist| is not (?:in|allowed)\b"
         r"| does not match any)",
         r"\1x0",
     ),
+    # The operand in a shell tool's "program: operand: complaint".
     (
         r"^((?:[a-z][\w-]*|x0): (?:line 0: |0: )?(?:\[: )?)"
         r"(?!error|fatal|line)[\w-]+(?=: \S+ )(?<=[^0])",
         r"\1x0",
     ),
+    # "convert metres to", "redis:latest", "NoSuchTableError: users"
     (rf"(?i)\b(convert|cast|between) (?!0){_NAME}(?= to | and )", r"\1 x0"),
     (r"\b[A-Za-z]\w*+(?::\w++)+", "x0"),
     (r"((?:Found|NoSuch|Exists|InvalidU[Rr][Ll])\w*): \S+$", r"\1: x0"),
-    (rf"(?i)\b(for|from|on|in|find|locate) (?!0){_NAME}(?=\.?$|: )", r"\1 x0"),
+    # "no forecast for lisbon", "no flights to New York", "city=lisbon"
+    (rf"(?i)\b(for|from|on|in|find|locate) (?!0){_NAME}(?=\.?$|: | is )", r"\1 x0"),
     (
         r"\b(for|in|to|from|at|named|x0)(?: (?!Error)[A-Z][a-zà-ÿ]+\b)+"
         r"(?=$|[,.:]| (?:is|was|not|on|does)\b)",
@@ -127,8 +145,10 @@ _NAMES = Rewrites(
 _AMOUNTS = Rewrites(
     (r"(?<!\w)[-$€£]?\d+\b", "0"),
     (r"\b0 ?(?:ms|milliseconds?|seconds?|secs?|minutes?|mins?|hours?)\b", "0 s"),
+    # "1 argument was given" must read as "2 arguments were given" does.
     (rf"\b(0 (?:\w+ ){{0,2}}{_COUNTED})\b(?!\()", r"\1s"),
-    (r"\b0 was\b", "0 were"),
+    (r"\b0 was (?=given|supplied|provided|passed)", "0 were "),
+    # Times, runs of values and tuples are one value each.
     (r"\b0:0\b", "x0"),
     (r"(?<!\w)x0(?:(?:,? (?:and|or) |[,:.*-]* ?)x?0\b)+", "x0"),
     (r"\((?:x?0,? ?)+\)", "(x0)"),
@@ -157,6 +177,7 @@ def signature_of(worded: str, status: Status | None) -> str:
 
 
 def _headline(worded: str) -> str:
+    """The first line that says something, joined to its preamble and its causes."""
     lines: list[str] = []
     for line in worded.splitlines():
         if lines and not _PREAMBLE.re.search(lines[-1]) and not line.startswith("Caused by"):

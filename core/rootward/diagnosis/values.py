@@ -7,14 +7,19 @@ from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
 
 _PAYLOAD = Pattern(r"""(?s)(?:\bb?['"])?(?:\[\s*)?\{\s*["'].*""")
 _STRING = r"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)"""
+# A string that tells of the error: under a key such as "message", or a field's own complaint.
 _FIELD = Pattern(
     r"""(?:["'](?i:(?:error_?)?(?:messages?|msg|errors?|detail|code|type|reason|title"""
     r"|description))"
-    rf"""["']\s*:\s*\[?\s*|': \[(?='[A-Z]\w* )){_STRING}"""
+    rf"""["']\s*:\s*\[?\s*|': \[(?='[A-Z]\w* )|': \(\d+, b?){_STRING}"""
 )
-_DESCRIBES_ERROR = Pattern(r"""(?i)(?:messages?|msg|errors?|detail|code|reason)["']\s*:|': \['""")
+_DESCRIBES_ERROR = Pattern(
+    r"""(?i)(?:messages?|msg|errors?|detail|code|reason)["']\s*:|': (?:\['|\(\d)"""
+)
+# An error page is reduced to its title. An `h1` tag has been blurred to `x0` by now.
 _HTML = Rewrites((r"(?is)<(?:!doctype html|html).*?<(?:title|x0)>([^<]*).*", r"\1"))
 
+# Any style of quotes. An apostrophe inside a word closes nothing.
 _QUOTED = Pattern(
     r"""(?<!\w)[bru]?(?:'\[.*?\]'|'((?:[^'\n]|(?<=\w)'(?=\w))*+)'|"((?:[^"\\\n]|\\.)*+)"(?!\w))"""
     r"|(?<=: )'[^'\n]{80,}+$|`[^`'\n]*+[`']|‘[^’\n]*+’|“[^”\n]*+”"
@@ -24,6 +29,7 @@ _NAMES_MESSAGE = Pattern(r"(?i)(?:\(\d+, |(?:message|details?|reason|msg|desc) ?
 _MAY_OPEN_MESSAGE = Pattern(r"(?i)(?:^|(?:error|exception)(?:: [(\[]?|\(| )|returned |ed\()\Z")
 
 _UNQUOTED_VALUES = Rewrites(
+    # URLs, masked secrets and Python's `<object at …>`.
     (
         r"\b[a-z][\w+]*+://\S*[^\s.,:;)'\"]|\[masked\]|<[\w.]+ (?:object )?at \w+>|<\w[^\s<>]*>",
         VALUE,
@@ -47,6 +53,7 @@ _CERTAIN_NAMES = Rewrites(
     (r"(?m)(?<=[a-z0]: )[\w-]++(?=: (?:(?:command )?not found$|No such file))", VALUE),
     (r"(?i)(for (?:the )?(?:query|search|term|pattern):) .*", r"\1 x0"),
 )
+# Options, selectors, and words with an underscore, digit, dot, call or inner capital.
 _IDENTIFIER = Pattern(
     r"(?<![\w-])(?:--?[A-Za-z][\w-]*+|(?<![.)])[.$#]\w[\w.]*(?<=\w)"
     r"|(?![a-z]++ )(?=[\w-]*?(?:[_\d]|\.\w|\(\)|[a-z][A-Z]))\w++(?:[.-]\w++)*+(?:\(\))?)"
@@ -92,6 +99,7 @@ def _open_payload(match: re.Match[str]) -> str:
 
 
 def _open_or_blank(match: re.Match[str]) -> str:
+    """Quotes hold either the message, which is kept, or a value."""
     inner = match[1] or match[2] or ""
     before = _just_before(match)
     is_sentence = inner.count(" ") >= 2 or (" " in inner and inner.endswith("."))

@@ -9,16 +9,23 @@ WRAPPERS = Rewrites(
     (r"^(?:Error: )?0 (?=[A-Z_]{7,}: )", ""),
     # AWS: keep the error's code.
     (
-        r"\b(?:\w++\.)*+(?:\w++: )?An error occurred \(([\w.]+)\) when calling the [^:(]*(?:\(.*?\))?",
+        r"\b(?:\w++\.)*+(?:\w++: )?An error occurred \(([\w.]+)\) when calling the "
+        r"[^:(]*(?:\(.*?\))?",
         r"\1",
     ),
+    # Azure: the code is on a later line.
+    (r"^(?:\w+: )?(.*)\n(?:.*\n)*?ErrorCode:(\w+)(?s:.*)", r"\2: \1"),
+    # Docker: keep the daemon's message.
+    (r'(Error for \S+): [A-Za-z ]+ \("(.*)"\)$', r"\1: \2"),
     # urllib3: keep the cause.
     (r"\b\w++\(host=[^()]*\): (?:Max retries exceeded with url: \S+ \(Caused by )?", ""),
+    # Slack, MCP, npm, Java, Rust and Node: drop their fixed openings.
     (r"The request to the Slack API failed\..*\sThe server responded with: ", ""),
     (r"Error (?:executing|calling|invoking) tool [^\s:]+: ", ""),
     (r"npm (?:error|ERR!) code (?:HTTP )?\w+\n", ""),
     (r"(?m)^(?:Exception in thread \S+|Uncaught|npm (?:error|ERR!)|E {2,}|>) ?", ""),
     (r"(?m)^thread '[^'\n]*'.{0,12} panicked at \S+\n", "panicked: "),
+    # Node puts these two values in its messages unquoted.
     (r"\bspawn(?:Sync)? \S+ E", "spawn x0 E"),
     (r"(regular expression: )/.*/\w*:", r"\1x0:"),
     # pydantic: keep the first complaint.
