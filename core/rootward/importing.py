@@ -1,15 +1,17 @@
 """Carries traces from files into a backend, in batches of bounded size."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from rootward.backend import Backend
-from rootward.errors import UnavailableError
+from rootward.errors import RootwardError, UnavailableError
 from rootward.model.report import ImportSummary, Receipt
 from rootward.model.trace import FAILED_STATUSES, Skipped, Trace
 
 # A batch goes out at whichever comes first. Each step is charged for its objects as well.
-_BATCH_CHARS = 24_000_000
+_BATCH_CHARS = 16_000_000
 _STEP_CHARS = 400
 _BATCH_SECONDS = 1.0
 
@@ -24,53 +26,59 @@ class Importer:
     ) -> None:
         """With `on_outage`, a batch that cannot be stored is tried again each time that returns."""
         self.summary = ImportSummary()
-        """What has been committed so far, which still holds if the import is interrupted."""
+        """What is known to be committed, which still holds if the import is interrupted."""
         self._backend, self._on_skip, self._on_batch = backend, on_skip, on_batch
         self._on_outage = on_outage
-        self._batch: list[Trace] = []
-        self._chars = 0
-        self._sent_at = time.monotonic()
         self._seen = bytearray()  # A bit for each position, as a trace may come in many parts.
+        self._under_way: tuple[list[Trace], Future[Receipt]] | None = None
 
     def run(self, records: Iterable[Trace | Skipped | None]) -> ImportSummary:
         """None among the records means that the input has gone quiet for now."""
+        # One batch is read while the one before waits for the disk or the network.
+        with ThreadPoolExecutor(1, thread_name_prefix="import") as writer:
+            try:
+                for batch in self._batches(records):
+                    self._await_batch()
+                    if batch:
+                        self._under_way = batch, writer.submit(self._backend.ingest, batch)
+            finally:
+                self._await_batch()
+        return self.summary
+
+    def _batches(self, records: Iterable[Trace | Skipped | None]) -> Iterator[list[Trace]]:
+        batch: list[Trace] = []
+        chars, due = 0, time.monotonic() + _BATCH_SECONDS
         try:
             for record in records:
                 if isinstance(record, Trace):
-                    self._add(record)
-                elif record is None:
-                    self._send()
-                else:
+                    batch.append(record)
+                    chars += _weight(record)
+                elif record is not None:
                     self._skip(record)
-        finally:
-            self._send()  # What was read before an error or an interrupt is kept.
-        return self.summary
+                if record is None or chars > _BATCH_CHARS or time.monotonic() > due:
+                    yield batch
+                    batch, chars, due = [], 0, time.monotonic() + _BATCH_SECONDS
+        except (RootwardError, OSError, KeyboardInterrupt):
+            yield batch  # What was read before the trouble is kept.
+            raise
+        yield batch
 
-    def _add(self, trace: Trace) -> None:
-        self._batch.append(trace)
-        self._chars += _STEP_CHARS * (1 + len(trace.steps)) + len(trace.goal)
-        self._chars += sum(
-            [
-                len(s.input_summary) + len(s.output_summary) + len(s.error_detail)
-                for s in trace.steps
-            ]
-        )
-        if self._chars > _BATCH_CHARS or time.monotonic() - self._sent_at > _BATCH_SECONDS:
-            self._send()
+    def _await_batch(self) -> None:
+        if self._under_way is None:
+            return None
+        (batch, stored), self._under_way = self._under_way, None
+        attempt: Callable[[], Receipt] = stored.result
+        while True:
+            try:
+                return self._count(batch, attempt())
+            except UnavailableError as error:
+                if self._on_outage is None:
+                    raise
+                self._on_outage(error)
+                attempt = partial(self._backend.ingest, batch)
 
-    def _skip(self, skipped: Skipped) -> None:
-        self.summary.skipped += 1
-        self._on_skip(skipped)
-
-    def _send(self) -> None:
-        batch, self._batch, self._chars = self._batch, [], 0
-        if not batch:
-            return
-        receipt = self._ingest(batch)
-        self._sent_at = time.monotonic()
-        calls: list[str] = [
-            step.status for trace in batch for step in trace.steps if step.kind == "tool"
-        ]
+    def _count(self, batch: list[Trace], receipt: Receipt) -> None:
+        calls: list[str] = [s.status for trace in batch for s in trace.steps if s.kind == "tool"]
         self.summary.traces += self._count_unseen(receipt.positions)
         self.summary.new_traces += receipt.new_traces
         self.summary.steps += sum([len(trace.steps) for trace in batch])
@@ -80,14 +88,9 @@ class Importer:
             self._skip(skipped)
         self._on_batch(self.summary)
 
-    def _ingest(self, batch: list[Trace]) -> Receipt:
-        while True:
-            try:
-                return self._backend.ingest(batch)
-            except UnavailableError as error:
-                if self._on_outage is None:
-                    raise
-                self._on_outage(error)
+    def _skip(self, skipped: Skipped) -> None:
+        self.summary.skipped += 1
+        self._on_skip(skipped)
 
     def _count_unseen(self, positions: list[int]) -> int:
         self._seen += bytes(max(0, max(positions, default=0) // 8 + 1 - len(self._seen)))
@@ -97,3 +100,10 @@ class Importer:
             unseen += not self._seen[byte] & bit
             self._seen[byte] |= bit
         return unseen
+
+
+def _weight(trace: Trace) -> int:
+    texts = [
+        len(s.input_summary) + len(s.output_summary) + len(s.error_detail) for s in trace.steps
+    ]
+    return len(trace.goal) + sum(texts) + _STEP_CHARS * (1 + len(texts))

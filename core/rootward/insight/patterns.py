@@ -12,7 +12,7 @@ from rootward.store.findings import Pattern
 from rootward.store.writer import finding_id
 
 SAMPLE_TRACES = 2000
-_SAMPLE_STEPS = 100_000
+_SAMPLE_STEPS = 60_000
 # Mining takes a moment, so reads put up with patterns until this share of the store is newer.
 STALE_SHARE = 0.1
 

@@ -1,7 +1,8 @@
 """What a handler may know about a finding, and what it answers with."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,9 @@ from rootward.overlay import ToolSettings
 
 _QUOTE_CHARS = 90
 _NAME_CHARS = 64
+_WORKING_CALLS = 60
+
+Call = tuple[Trace, Step]
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ class Evidence:
     finding: Finding
     failures: list[Failure]
     """The step at the root of each of the finding's newest traces."""
-    contrast: list[Trace]
-    """Recent traces of every outcome, which show what working calls look like."""
+    working_calls: list[Call]
+    """Recent calls to the same tool that succeeded."""
     settings: ToolSettings
     """Those now in force for the tool."""
 
@@ -75,16 +79,6 @@ class Evidence:
     def idempotent(self) -> bool:
         """Only the tool's author can know, so this is so only if every failure declares it."""
         return all(failure.step.metadata.get("idempotent") is True for failure in self.failures)
-
-    @cached_property
-    def working_calls(self) -> list[tuple[Trace, Step]]:
-        traces = {t.trace_id: t for t in self.contrast + [f.trace for f in self.failures]}
-        return [
-            (trace, step)
-            for trace in traces.values()
-            for step in trace.steps
-            if step.tool_name == self.tool and step.status == "success"
-        ][:200]
 
     @cached_property
     def skipped_lookup(self) -> str | None:
@@ -119,6 +113,15 @@ class Evidence:
 
     def _is_other_working_tool(self, step: Step) -> bool:
         return step.kind == "tool" and step.status == "success" and step.tool_name != self.tool
+
+
+def working_calls_by_tool(traces: Iterable[Trace]) -> dict[str, list[Call]]:
+    calls: dict[str, list[Call]] = defaultdict(list)
+    for trace in traces:
+        for step in trace.steps:
+            if step.status == "success" and len(calls[step.tool_name]) < _WORKING_CALLS:
+                calls[step.tool_name].append((trace, step))
+    return calls
 
 
 def tools_before(trace: Trace, step: Step) -> set[str]:

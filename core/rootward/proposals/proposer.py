@@ -14,7 +14,7 @@ from rootward.model.proposal import Proposal, ProposalStatus
 from rootward.model.trace import Trace
 from rootward.overlay import ToolSettings, parse_tools
 from rootward.proposals import handlers, patches, settings_file
-from rootward.proposals.evidence import Draft, Evidence, Failure
+from rootward.proposals.evidence import Call, Draft, Evidence, Failure, working_calls_by_tool
 from rootward.stats import rate_difference
 from rootward.store import Store
 from rootward.store.counts import CauseStats, Span
@@ -24,7 +24,8 @@ MIN_SESSIONS = 3
 MOST_PER_CYCLE = 50
 _FINDINGS_CONSIDERED = 2000
 _CLEAR_GROWTH = 1.5
-_CONTRAST_TRACES, _CONTRAST_STEPS = 300, 20_000
+_FAILURES_STUDIED = 10
+_CONTRAST_TRACES, _CONTRAST_STEPS = 500, 20_000
 # A setting does just what it says. A prompt only asks, so less of the finding's confidence carries.
 _SETTING_TRUST, _TEXT_TRUST = 0.9, 0.8
 
@@ -135,10 +136,11 @@ class Proposer:
         )
 
     def _evidence(self, finding: Finding) -> Evidence:
-        traces = [] if finding.trait else self._store.traces.with_ids(finding.trace_ids).values()
+        studied = () if finding.trait else finding.trace_ids[:_FAILURES_STUDIED]
+        traces = self._store.traces.with_ids(studied).values()
         failures = [failure for trace in traces if (failure := self._failure(finding, trace))]
         settings = self._tool_settings.get(finding.tool_name, ToolSettings())
-        return Evidence(finding, failures, self._contrast, settings)
+        return Evidence(finding, failures, self._working_calls.get(finding.tool_name, []), settings)
 
     def _failure(self, finding: Finding, trace: Trace) -> Failure | None:
         wanted = finding.failure_category, finding.tool_name, finding.error_signature
@@ -156,8 +158,9 @@ class Proposer:
         }
 
     @cached_property
-    def _contrast(self) -> list[Trace]:
-        return list(self._store.traces.sample(_CONTRAST_TRACES, _CONTRAST_STEPS).values())
+    def _working_calls(self) -> dict[str, list[Call]]:
+        recent = self._store.traces.sample(_CONTRAST_TRACES, _CONTRAST_STEPS)
+        return working_calls_by_tool(reversed(recent.values()))
 
     @cached_property
     def _tools_file(self) -> bytes:
