@@ -1,5 +1,6 @@
 """The console: its screens, and the polling that keeps the visible one current."""
 
+import os
 import time
 from asyncio import Lock, sleep, to_thread
 from collections.abc import Awaitable, Callable, Iterator
@@ -24,7 +25,7 @@ from rootward_console.wording import printable
 _TICK_SECONDS = 3
 _FASTEST_POLL_SECONDS = 0.5
 # A refresh may repaint every cell, so larger terminals get fewer: this holds under 30 KB/s.
-_CELLS_A_SECOND = 6000
+_CELLS_A_SECOND = 5000
 _ANNOUNCED: dict[tuple[str, str], tuple[str, SeverityLevel]] = {
     ("watch", "keep"): ("Kept by the watch", "information"),
     ("watch", "rollback"): ("Rolled back by the watch", "warning"),
@@ -42,10 +43,10 @@ def _screen(name: str) -> View:
 class RootwardApp(App[None]):
     TITLE = "Rootward"
     CSS_PATH = "styles.tcss"
-    SCREENS: ClassVar = {name: partial(_screen, name) for name in keys.SCREENS}
-    BINDINGS = keys.bound(*keys.SWITCHES, *keys.GROUPS["Console"])
+    SCREENS: ClassVar = {name: partial(_screen, name) for name in (*keys.SCREENS, "trace")}
+    BINDINGS = keys.bound(*keys.GROUPS["Console"])
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (104, "-wide"), (160, "-vast")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall"), (50, "-towering")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall"), (50, "-towering")]  # noqa: RUF012
 
     def __init__(
         self,
@@ -55,7 +56,8 @@ class RootwardApp(App[None]):
         simulated: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        super().__init__()
+        # Without `ansi_color`, Textual answers NO_COLOR by painting in greys.
+        super().__init__(ansi_color="NO_COLOR" in os.environ)
         self.backend, self.clock = backend, clock
         self.read_only, self.simulated = read_only, simulated
         self.monitor = Monitor(backend, clock)
@@ -63,7 +65,7 @@ class RootwardApp(App[None]):
         self.unsaved_patches: dict[str, str] = {}
         self.case_files: dict[str, str] = {}
         self.demo_proposals: list[Proposal] = []
-        self._polling = Lock()
+        self.asking, self._polling = Lock(), Lock()
         self.animation_level = "none"  # Every frame of an animation would cross the SSH link.
         for name in (themes.DARK, themes.LIGHT):
             self.register_theme(themes.theme(name, self.no_color))
@@ -82,7 +84,7 @@ class RootwardApp(App[None]):
     # Messages and actions
 
     def say(self, message: str, title: str = "", severity: SeverityLevel = "information") -> None:
-        seconds = 5 if severity == "information" else 10
+        seconds = 5 if severity == "information" else 8
         message, title = printable(message), printable(title)
         self.notify(message, title=title, severity=severity, timeout=seconds, markup=False)
 
@@ -112,6 +114,8 @@ class RootwardApp(App[None]):
             screen.point_at(suggested)
         if screen is not self.screen:
             await self.switch_screen(screen)
+        elif isinstance(screen, View):
+            screen.keep_current()
 
     def on_command_palette_opened(self) -> None:
         for field in self.screen.query(Input):
@@ -140,13 +144,11 @@ class RootwardApp(App[None]):
     # The header
 
     def status(self) -> Text:
-        rate = self.monitor.rate
-        state = ("○ idle ", "muted")
         if self.monitor.offline:
-            state = ("× offline ", "bad")
-        elif rate:
-            state = (f"● live {rate:,.{int(rate < 1)}f}/s ", "good")
-        return literal(("read-only  " * self.read_only, "warn"), state)
+            return literal(("× offline ", "bad"))
+        if rate := self.monitor.rate:
+            return literal((f"● live {rate:,.{int(rate < 1)}f}/s ", "good"))
+        return literal(("○ idle ", "muted"))
 
     def banner(self, reading: str | None) -> Text:
         badge = literal((" simulation ", "badge"), " ") if self.simulated else literal(" ")

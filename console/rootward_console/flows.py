@@ -40,14 +40,13 @@ async def cycle(app: "RootwardApp") -> None:
 
 
 async def decide(app: "RootwardApp", proposal_id: str, action: Action) -> None:
-    shown, words = await _if_possible(app, proposal_id, action), _WORDS[action]
-    reason = await app.push_screen_wait(
-        Confirm(
-            f"{words.verb} {proposal_id}?",
-            partial(_consequences, shown, action),
-            asks_reason=action != "apply",
-        )
-    )
+    if app.asking.locked():  # Keys typed ahead of one dialog must not stack another on it.
+        return
+    async with app.asking:
+        shown, words = await _if_possible(app, proposal_id, action), _WORDS[action]
+        body = partial(_consequences, shown, action)
+        question = Confirm(f"{words.verb} {proposal_id}?", body, asks_reason=action != "apply")
+        reason = await app.push_screen_wait(question)
     if reason is None:
         return
     current = await to_thread(app.backend.proposal, proposal_id)

@@ -11,6 +11,11 @@ def _key(keys: str, action: str, label: str, meaning: str, footer: bool = True) 
     return Binding(keys, action, label, show=footer, tooltip=meaning)
 
 
+def _at_once(binding: Binding) -> Binding:
+    """For a key that moves the focus: it acts before the keys typed ahead of it are routed."""
+    return replace(binding, priority=True)
+
+
 CYCLE = _key("c", "cycle", "cycle", "Analyse new traces and propose fixes")
 APPLY = _key("a", "decide('apply')", "apply", "Apply the proposal and start its watch")
 REJECT = _key("x", "decide('reject')", "reject", "Reject the proposal, with a reason")
@@ -22,7 +27,7 @@ DRAFT = _key("d", "draft", "draft cases", "Draft a case file from the finding's 
 CANCEL_RUN = _key("X", "cancel_run", "cancel", "Cancel the run")
 RESUME_RUN = _key("R", "resume_run", "resume", "Resume a run that was stopped")
 
-FILTER = _key("slash", "filter", "filter", "Filter the traces")
+FILTER = _at_once(_key("slash", "filter", "filter", "Filter the traces"))
 PROPOSAL = _key("p", "proposal", "proposal", "Go to the proposal")
 SORT = _key("s", "sort", "sort", "Sort the findings by the next column")
 WINDOW = _key("w", "window", "window", "Change the window: all, 1 h, 24 h, 7 d")
@@ -43,7 +48,7 @@ MOVES = (
 )
 
 SWITCHES = tuple(
-    _key(str(digit), f"show('{name}')", name, f"Go to {name.capitalize()}", False)
+    _at_once(_key(str(digit), f"app.show('{name}')", name, f"Go to {name.capitalize()}", False))
     for digit, name in enumerate(SCREENS, 1)
 )
 THEME = _key("t", "toggle_theme", "theme", "Switch between dark and light", False)
@@ -53,7 +58,7 @@ QUIT = _key("q", "quit", "quit", "Quit")
 
 CONFIRM = Binding("enter", "confirm", "confirm", priority=True)
 ESTIMATE = Binding("enter", "confirm", "estimate", priority=True)
-NEXT_FIELD = Binding("tab", "app.focus_next", "next field")
+NEXT_FIELD = Binding("tab", "app.focus_next", "next field", priority=True)
 DISMISS = Binding("escape", "dismiss", "cancel")
 
 CHANGES = (CYCLE, APPLY, REJECT, ROLL_BACK, KEEP, EDIT, RUN, DRAFT, CANCEL_RUN, RESUME_RUN)

@@ -24,10 +24,12 @@ class Palette(NamedTuple):
     removed_word: str
 
 
+_CURSORS = ("block-cursor-text-style", "block-cursor-blurred-text-style", "input-cursor-text-style")
+
 DARK, LIGHT = "rootward-dark", "rootward-light"
 _PALETTES = {
     DARK: Palette(
-        *("#14171c", "#20252d", "#2d3a4f", "#454d5a", "#8f99a8", "#dde2ea"),
+        *("#15171b", "#23262c", "#2d3a4f", "#454d5a", "#8f99a8", "#dde2ea"),
         *("#7db4f5", "#6fcf97", "#4a9c78", "#ecc06c", "#f4837d"),
         *("#182b21", "#235c3a", "#33201f", "#74302e"),
     ),
@@ -44,7 +46,6 @@ def theme(name: str, no_color: bool) -> Theme:
     return Theme(
         name=name,
         dark=name == DARK,
-        ansi=no_color,  # Otherwise Textual would paint in greys, and not leave colours alone.
         primary=palette.accent,
         accent=palette.accent,
         success=palette.good,
@@ -61,6 +62,7 @@ def theme(name: str, no_color: bool) -> Theme:
             "muted": palette.muted,
             "block-cursor-background": palette.cursor,
             "block-cursor-foreground": palette.text,
+            **dict.fromkeys(_CURSORS if no_color else (), "reverse"),
         },
     )
 

@@ -11,6 +11,7 @@ _REORDERING = (*range(0x202A, 0x202F), *range(0x2066, 0x206A), 0x2028, 0x2029)
 _HARMLESS = {
     code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"
 } | dict.fromkeys((*range(0x7F, 0xA0), *_REORDERING, *range(0xD800, 0xE000)), 0xFFFD)
+_YEAR_10000 = 253_402_300_800
 
 
 def printable(text: str) -> str:
@@ -46,6 +47,8 @@ def moment(at: float | None, now: float, seconds: bool = True) -> str:
     """Local time, with as much of the date as tells it from today."""
     if not at:
         return "never"
+    if not 0 < at < _YEAR_10000:
+        return "?"
     then, today = time.localtime(at), time.localtime(now)
     if then[:3] == today[:3]:
         return time.strftime("%H:%M:%S" if seconds else "%H:%M", then)

@@ -103,13 +103,20 @@ class Portable:
 
 async def settle(pilot):
     """Until every load is done, and every action is done or waits on a dialog."""
-    app = pilot.app
-    for _ in range(2000):
+    app, calm = pilot.app, 0
+    for _ in range(4000):
         await pilot.pause(0.005)
-        waiting = app.screen is not app.view
-        busy = [w for w in app.workers if w.group == "load" or (w.group == "job" and not waiting)]
-        if (app.monitor.pulse or app.monitor.troubles) and not busy:
-            await pilot.pause(0.005)
+        screen, in_dialog = app.screen, app.screen is not app.view
+        awaited = (screen,) if in_dialog else (screen, app)
+        busy = [
+            worker
+            for worker in app.workers
+            if worker.group == "load" or (worker.group == "job" and worker.node in awaited)
+        ]
+        unpainted = screen._layout_required or screen._dirty_widgets
+        asked = app.monitor.pulse or app.monitor.troubles
+        calm = calm + 1 if asked and not busy and not unpainted else 0
+        if calm == 2:
             return
     raise AssertionError(f"the console is still busy with {busy}")
 

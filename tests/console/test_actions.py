@@ -6,6 +6,7 @@ import threading
 from contextlib import nullcontext
 
 import pytest
+from textual.events import Key
 
 from rootward.backend import read_only
 from rootward.engine import Engine
@@ -67,7 +68,7 @@ async def test_read_only_refuses_every_action_and_offers_none(operate, proposed)
     before = proposed.history()
     async with operate(read_only(proposed), "3", *"caxKerdu", read_only=True) as pilot:
         assert toasts(pilot.app).count("--read-only") == 8
-        assert "read-only" in shown(pilot.app).splitlines()[0]
+        assert "read-only" in shown(pilot.app).splitlines()[-1]
         assert "apply" not in shown(pilot.app).splitlines()[-1]
     assert proposed.history() == before
     assert not proposed.home.cases.exists()
@@ -150,3 +151,26 @@ async def test_following_the_demos_hints_plays_the_whole_story(operate, tmp_path
             await wait_for_the_watch()
             assert f"Rolled back by the watch: {stage.BACKFIRE}" in toasts(pilot.app)
             assert "Press 5" in shown(pilot.app)
+
+
+async def test_keys_typed_ahead_reach_the_filter_and_open_one_dialog_at_most(operate, proposed):
+    async def type_ahead(characters):
+        for character in characters:
+            pilot.app.post_message(Key("slash" if character == "/" else character, character))
+        await press(pilot)
+
+    async with operate(proposed) as pilot:
+        await type_ahead("2/qua")
+        assert pilot.app.screen.query_one("#filter").value == "qua"
+        await press(pilot, "escape", "4")
+        await type_ahead("xa")
+        assert "Reject" in shown(pilot.app)
+        await press(pilot, "escape")
+        assert pilot.app.screen is pilot.app.view
+
+
+async def test_on_the_overview_u_means_the_change_being_watched(operate, proposed):
+    proposed.keep(proposed.apply(titled(proposed, TIMEOUT_FIX).proposal_id).proposal_id)
+    watched = proposed.apply(titled(proposed, stage.THIRD_FIX).proposal_id)
+    async with operate(proposed, "u") as pilot:
+        assert f"Roll back {watched.proposal_id}?" in shown(pilot.app)

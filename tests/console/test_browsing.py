@@ -98,8 +98,8 @@ async def test_the_list_slides_over_more_findings_than_it_holds(operate, engine)
     async with operate(engine, "3", "end") as pilot:
         assert rows(pilot).selected == everything[-1]
         assert f"{total} of {total}" in shown(pilot.app)
-        for _ in range(3):
-            rows(pilot).action_move(-100)
+        for _ in range(6):
+            rows(pilot).action_move(-50)
             await press(pilot)
         assert rows(pilot).selected == everything[-301]
         assert len(rows(pilot).items) <= findings.HELD

@@ -103,3 +103,10 @@ async def test_no_size_of_terminal_breaks_a_screen(operate, theatre):
         await pilot.resize_terminal(14, 3)
         await press(pilot, "escape", "1")
         assert not pilot.app.monitor.troubles
+
+
+async def test_times_that_no_calendar_holds_are_drawn(operate, engine):
+    steps = (Step("a", ts=1e300, duration_ms=1e300), Step("b", ts=5, duration_ms=-3))
+    engine.ingest([Trace("t", created_at=1e18, steps=steps)])
+    async with operate(engine, "2", "enter") as pilot:
+        assert "2 steps" in shown(pilot.app)

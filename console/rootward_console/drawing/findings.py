@@ -9,7 +9,6 @@ from rootward.model.proposal import Proposal
 from rootward_console import wording
 from rootward_console.drawing import plots
 from rootward_console.drawing.columns import Column
-from rootward_console.drawing.diff import diff
 from rootward_console.drawing.text import (
     BLANK,
     WIDE,
@@ -18,7 +17,6 @@ from rootward_console.drawing.text import (
     brief,
     facts,
     half,
-    heading,
     literal,
     state,
 )
@@ -26,7 +24,6 @@ from rootward_console.wording import count, percent
 
 _AROUND_A_SHAPE = 19  # Columns for the label before it and the figure after it.
 _TALLEST_TREND = 6
-_ROOM_FOR_DIFF = 14
 
 
 def name(finding: Finding) -> Text:
@@ -70,9 +67,6 @@ def detail(
         shapes = [*_rates(finding, each), ("Trend", _trend(finding, each, rows))]
         yield BLANK
         yield from beside(facts(_about(finding, fix), each), facts(shapes, each), width)
-    if fix and height > _ROOM_FOR_DIFF:
-        yield from (BLANK, heading("The fix", width))
-        yield from diff(fix.patch_before, fix.patch_after, width)
 
 
 def _about(finding: Finding, fix: Proposal | None) -> list[tuple[str, Part]]:

@@ -58,7 +58,7 @@ def cases(gate: GateDecision, width: int) -> Iterator[Text]:
 
 def _change(difference: float) -> Text:
     sign, style = ("▲", "good") if difference > 0 else ("▼", "bad")
-    return literal((f"{sign} {points(difference)}", style))
+    return literal((f"{sign} {abs(difference):.2f}", style))
 
 
 def _rule(gate: GateDecision) -> str:

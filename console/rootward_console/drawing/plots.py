@@ -1,6 +1,7 @@
 """Numbers as shapes."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
 from typing import NamedTuple
 
 from rich.text import Text
@@ -25,7 +26,7 @@ class Scale(NamedTuple):
 
     def cell(self, value: float) -> int:
         share = (value - self.low) / (self.high - self.low or 1)
-        return max(0, min(self.cells - 1, int(share * self.cells)))
+        return int(max(0, min(self.cells - 1, share * self.cells)))
 
     def value(self, cell: int) -> float:
         return self.low + (cell + 0.5) * (self.high - self.low) / self.cells
@@ -56,9 +57,7 @@ def labels(width: int, wanted: Iterable[Mark]) -> Text:
 def sparkline(values: Sequence[float], style: str = "accent") -> Text:
     """It stops short of the line's full height, so that those in a table do not run together."""
     top = max(values, default=0) or 1
-    return literal(
-        *((_EIGHTHS[max(1, round(6 * v / top))], style if v else "faint") for v in values)
-    )
+    return literal(*((_EIGHTHS[1 + ceil(5 * v / top)], style if v else "faint") for v in values))
 
 
 def bars(shares: Sequence[tuple[float, str]], height: int, each: int = 1) -> Iterator[Text]:

@@ -50,6 +50,11 @@ def evidence(proposal: Proposal, width: int, _: int) -> list[Text]:
     return beside(outcome, [why, *about], width) if outcome else beside([why], about, width)
 
 
+def pickup(proposal: Proposal) -> str:
+    applied = proposal.status is ProposalStatus.APPLIED
+    return proposal.watch.pickup if applied and proposal.watch else ""
+
+
 def watching(proposal: Proposal, width: int, height: int) -> Iterator[Text]:
     """As much of a watch as fits, the most telling lines first."""
     yield fitted(
@@ -79,7 +84,6 @@ def _outcome(proposal: Proposal, width: int) -> Iterator[Text]:
             [
                 ("Before", wording.metrics(proposal.metrics_before)),
                 ("After", wording.metrics(proposal.metrics_after)),
-                ("Pickup", watch.pickup if proposal.status is ProposalStatus.APPLIED else ""),
                 ("Reload", wording.on_change(proposal)),
             ],
             width,

@@ -39,7 +39,8 @@ def detail(run: Run, width: int, _: int) -> Iterator[Text]:
     each, gate = half(width), run.gate
     if gate and (top := beside(verdict(gate, each), band(gate.knee_point, each), width)):
         yield from (*top, BLANK)
-    yield from beside(cases(gate, each) if gate else (), _course(run, each), width)
+    scored = list(cases(gate, each)) if gate else []
+    yield from beside(scored, _course(run, each), width) if scored else _course(run, width)
     if run.evolved_text:
         yield from (BLANK, heading("Diff", width))
         yield from diff(run.baseline_text, run.evolved_text, width)

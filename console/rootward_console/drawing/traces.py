@@ -1,7 +1,7 @@
 """Traces as rows, and one trace as a tree of steps with a waterfall."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -25,9 +25,11 @@ def outcome(succeeded: bool, inferred: bool) -> Text:
     return state("success" if succeeded else "failed", word + "?" * inferred)
 
 
-def columns(clock: Callable[[], float], longest_time: int) -> list[Column[TraceRow]]:
+def columns(rows: Sequence[TraceRow], now: float) -> list[Column[TraceRow]]:
+    times = [row.time for row in rows] or [now]
+    longest_time = max(len(wording.moment(at, now)) for at in (min(times), max(times)))
     return [
-        Column("time", lambda t: wording.moment(t.time, clock()), longest_time, style="muted"),
+        Column("time", lambda t: wording.moment(t.time, now), longest_time, style="muted"),
         Column("outcome", lambda t: outcome(t.succeeded, t.inferred), 9),
         Column(
             "root cause or goal", lambda t: _cause(t) if t.cause else _goal(t), share=1, until=WIDE

@@ -1,7 +1,6 @@
 """Every finding in a window, ranked."""
 
 from asyncio import to_thread
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from rootward_console import keys
 from rootward_console.drawing import findings
 from rootward_console.screens.evidence import EvidenceScreen
 from rootward_console.screens.view import WINDOWS, View, offering
+from rootward_console.widgets.examples import Examples
 from rootward_console.widgets.finding import FindingSheet
 from rootward_console.widgets.rows import Rows
 from rootward_console.wording import count
@@ -38,15 +38,14 @@ class FindingsScreen(View):
     def __init__(self) -> None:
         super().__init__()
         self._rows = Rows[Finding](lambda finding: finding.finding_id, id="findings")
-        self._detail = FindingSheet()
+        self._detail, self._examples = FindingSheet(), Examples()
         self._proposals: list[Proposal] = []
         self._order = "priority"
         self._offset, self._more = 0, False
         self._jump: Rows.Jumped | None = None
 
     def panels(self) -> ComposeResult:
-        yield self._rows
-        yield self._detail
+        yield from (self._rows, self._detail, self._examples)
 
     async def load(self) -> None:
         backend, hours = self.app.backend, self.app.since_hours
@@ -74,25 +73,22 @@ class FindingsScreen(View):
         return max(0, self._offset - HELD // 3 * (self._rows.cursor < _MARGIN))
 
     def _last_offset(self, hours: float | None) -> int:
-        """The backend does not count findings, so the end is found by halving."""
+        """The backend does not count findings, so the rest are fetched to be counted."""
+        rest = len(self.app.backend.findings(hours, None, self._offset))
+        return max(0, self._offset + rest - HELD)
 
-        def past_the_end(offset: int) -> bool:
-            return not self.app.backend.findings(hours, 1, offset)
-
-        beyond = HELD
-        while not past_the_end(beyond):
-            beyond *= 4
-        steps = range(0, beyond + 1, HELD // 3)
-        return max(0, steps[bisect_left(steps, True, key=past_the_end)] - HELD)
+    @property
+    def _heading(self) -> str:
+        return f"Findings by {self._order}, {WINDOWS[self.app.since_hours]}"
 
     def _show_selected(self) -> None:
         finding, known = self._rows.selected, self._offset + len(self._rows.items)
         place = f"{self._offset + self._rows.cursor + 1:,} of {known:,}{'+' * self._more}"
         if self._more and self._order != "priority":
             place = f"the top {count(known, 'finding')} by priority"
-        title = f"Findings by {self._order}, {WINDOWS[self.app.since_hours]}"
-        self._rows.label(title, place if finding else "")
+        self._rows.label(self._heading, place if finding else "")
         self._detail.describe(finding, self._proposals)
+        self._examples.follow(finding.finding_id if finding else "")
 
     def _start_over(self) -> None:
         self._jump = Rows.Jumped(to_end=False)
@@ -106,6 +102,7 @@ class FindingsScreen(View):
     def on_rows_jumped(self, jump: Rows.Jumped) -> None:
         if self._more if jump.to_end else self._offset:
             self._jump = jump
+            self._rows.label(self._heading, "loading…")
             self.reload()
 
     def on_rows_opened(self) -> None:

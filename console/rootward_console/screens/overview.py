@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from rootward.model.finding import Finding
-from rootward.model.proposal import Proposal, ProposalStatus
+from rootward.model.proposal import Proposal
 from rootward.model.report import Overview
 from rootward_console import keys
 from rootward_console.drawing import findings, proposals
@@ -80,10 +80,8 @@ class OverviewScreen(View):
         latest = max(tried, key=lambda p: (p.active, p.applied_at), default=None)
         others = sum(proposal.active for proposal in tried) - 1
         title = "Last change" if latest and not latest.active else "Watching"
-        live = latest and latest.status is ProposalStatus.APPLIED and latest.watch
-        self._watch.label(
-            title + f", and {others} more" * (others > 0), live.pickup if live else ""
-        )
+        more = f", and {others} more" * (others > 0)
+        self._watch.label(title + more, proposals.pickup(latest) if latest else "")
         idle = plain(
             "Nothing is applied. Once a fix is, the watch keeps or undoes it here.", "muted"
         )
@@ -101,11 +99,14 @@ class OverviewScreen(View):
         return None if self._waiting.has_focus else self._findings.selected
 
     def proposals_at_hand(self) -> Sequence[Proposal]:
-        """What is selected if that suits the key, else the head of the queue."""
-        queue = proposals.queued(self._proposals)
         if finding := self.finding_at_hand():
-            return findings.proposals_for(finding.finding_id, queue) + queue
-        return [*filter(None, [self._waiting.selected]), *queue]
+            return findings.proposals_for(finding.finding_id, self._proposals)
+        return [self._waiting.selected] if self._waiting.selected else []
+
+    def proposals_in_reach(self) -> Sequence[Proposal]:
+        """To undo, what is being watched. Else what is selected, else the head of the queue."""
+        queue = proposals.queued(self._proposals)
+        return [*(p for p in queue if p.active), *self.proposals_at_hand(), *queue]
 
     def text_to_copy(self) -> str | None:
         finding, proposal = self.finding_at_hand(), self._waiting.selected

@@ -13,6 +13,7 @@ from rootward_console.drawing import proposals
 from rootward_console.drawing.diff import diff
 from rootward_console.drawing.text import tail
 from rootward_console.screens.view import View, offering
+from rootward_console.widgets.examples import Examples
 from rootward_console.widgets.rows import Rows
 from rootward_console.widgets.sheet import Sheet
 
@@ -31,9 +32,10 @@ class ProposalsScreen(View):
         self._to_select = select
         self._rows = Rows[Proposal](lambda proposal: proposal.proposal_id, id="queue")
         self._diff, self._evidence = Sheet(id="diff"), Sheet(id="evidence")
+        self._examples = Examples()
 
     def panels(self) -> ComposeResult:
-        yield from (self._rows, self._diff, self._evidence)
+        yield from (self._rows, self._diff, self._evidence, self._examples)
 
     async def load(self) -> None:
         queue = proposals.queued(await to_thread(self.app.backend.proposals))
@@ -52,7 +54,10 @@ class ProposalsScreen(View):
         before, after, subject = proposal.patch_before, proposal.patch_after, proposal.proposal_id
         self._diff.label(tail(proposal.path, self.size.width - 10))
         self._diff.show(lambda width, _: diff(before, after, width), subject)
-        self._evidence.label("Watch and evidence" if proposal.watch else "Evidence", subject)
+        title = f"{'Watch and evidence' if proposal.watch else 'Evidence'} for {subject}"
+        self._evidence.label(title, proposals.pickup(proposal))
+        self.set_class(proposal.proof is not None, "-gated")
+        self._examples.follow(proposal.finding_id)
         self._evidence.show(partial(proposals.evidence, proposal), subject)
         self.show_header()
 
@@ -72,8 +77,9 @@ class ProposalsScreen(View):
 
     def point_at(self, proposal: Proposal) -> None:
         self._to_select = proposal.proposal_id
-        if self.is_active:
-            self.reload()
+
+    def stale(self) -> bool:
+        return super().stale() or self._to_select is not None
 
     def reading(self) -> str | None:
         return self._rows.selected.proposal_id if self._rows.selected else None

@@ -13,7 +13,7 @@ from rootward_console.drawing import traces
 from rootward_console.screens.view import View, offering
 from rootward_console.step_tree import Branch
 from rootward_console.widgets.rows import Rows
-from rootward_console.widgets.sheet import Sheet
+from rootward_console.widgets.sheet import Sheet, plain
 from rootward_console.wording import count
 
 # A longer trace is read when it is opened, and not again at every pulse.
@@ -24,15 +24,27 @@ class TraceScreen(View):
     TAB = "traces"
     BINDINGS = offering(keys.NEXT_FAILURE, keys.PLUMBING, keys.loud(keys.COPY))
 
-    def __init__(self, trace_id: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._trace_id = trace_id
+        self._trace_id = ""
         self._summary = Sheet(id="summary")
         self._steps = Rows[Branch](lambda branch: branch.step.step_id, id="steps")
         self._detail = Sheet(id="step")
         self._plumbing = False
         self._tree: traces.StepTree | None = None
         self._shown: tuple[Trace, Diagnosis, bool] | None = None
+
+    def open(self, trace_id: str) -> None:
+        """One screen serves every trace, as building it takes longer than reading one."""
+        self._trace_id, self._tree, self._shown = trace_id, None, None
+        self.app.push_screen(self)
+        if self.is_mounted:
+            self._steps.show([], [], "Loading…")
+            for sheet in (self._summary, self._detail):
+                sheet.label("")
+                sheet.show(plain(""))
+            self.set_focus(self._steps)
+            self.reload(afresh=True)
 
     def panels(self) -> ComposeResult:
         yield self._summary
@@ -42,13 +54,16 @@ class TraceScreen(View):
         return super().stale() and len(self._steps.items) <= _MOST_STEPS_FOLLOWED
 
     async def load(self) -> None:
-        backend, trace_id, first = self.app.backend, self._trace_id, self._shown is None
+        backend, trace_id = self.app.backend, self._trace_id
         found = await to_thread(
             lambda: (backend.trace(trace_id), backend.diagnosis(trace_id), self._plumbing)
         )
         if found == self._shown:
             return
-        self._tree = await to_thread(traces.StepTree, *found)
+        tree = await to_thread(traces.StepTree, *found)
+        if trace_id != self._trace_id:
+            return
+        first, self._tree = self._tree is None, tree
         trace, diagnosis, _ = self._shown = found
         self._summary.label(f"Trace {trace_id}")
         self._summary.show(partial(traces.summary, trace, diagnosis, self.app.clock()))

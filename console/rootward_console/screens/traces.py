@@ -1,7 +1,6 @@
 """The live feed over the whole store, and its filter."""
 
 from asyncio import to_thread
-from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.widgets import Input
@@ -16,7 +15,7 @@ from rootward_console.screens.trace import TraceScreen
 from rootward_console.screens.view import View, offering
 from rootward_console.trace_window import TraceWindow
 from rootward_console.widgets.rows import Rows
-from rootward_console.wording import count, moment, percent
+from rootward_console.wording import count, percent
 
 _NO_TRACES = "No traces yet. Press 1 to see how to get some in."
 
@@ -34,32 +33,33 @@ class TracesScreen(View):
         self._filter.display = False
         self._paused_at = 0
         self._mistake = ""
+        self._unfinished = False
 
     def panels(self) -> ComposeResult:
         yield self._filter
         yield self._rows
+
+    def stale(self) -> bool:
+        return super().stale() or self._unfinished
 
     async def load(self) -> None:
         pulse = await to_thread(self.app.backend.pulse)
         while self.is_active and (request := self._window.wanted(self._rows.cursor, pulse)):
             request.take(await to_thread(self.app.backend.traces, request.query))
             self._show(pulse)
+        self._unfinished = not self.is_active  # A search stops when its screen is left.
         self._label(pulse)
 
     def _show(self, pulse: Pulse) -> None:
         window, first_rows = self._window, not self._rows.items
         empty = "Searching…" if self._searching(pulse) else "No trace matches."
-        columns = traces.columns(self.app.clock, self._longest_time(window.rows))
+        columns = traces.columns(window.rows, self.app.clock())
         self._rows.show(window.rows, columns, empty if pulse.newest else _NO_TRACES)
         if window.live:
             self._rows.place(0)
         elif first_rows:
             self._rows.place(len(window.rows))
         self._label(pulse)
-
-    def _longest_time(self, rows: Sequence[TraceRow]) -> int:
-        times = [row.time for row in rows] or [0]
-        return max(len(moment(at, self.app.clock())) for at in (min(times), max(times)))
 
     def _searching(self, pulse: Pulse) -> bool:
         return self._window.wanted(self._rows.cursor, pulse) is not None
@@ -101,7 +101,7 @@ class TracesScreen(View):
     def on_rows_opened(self) -> None:
         if trace := self._rows.selected:
             self._pause()
-            self.app.push_screen(TraceScreen(trace.trace_id))
+            self.app.get_screen("trace", TraceScreen).open(trace.trace_id)
 
     def text_to_copy(self) -> str | None:
         return self._rows.selected.trace_id if self._rows.selected else None

@@ -1,7 +1,8 @@
 """What all screens share: the frame, loading off the UI thread, and the keys that act."""
 
-from asyncio import to_thread
+from asyncio import Event, to_thread, wait_for
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -13,7 +14,6 @@ from textual.screen import Screen
 from rootward.errors import ConflictError
 from rootward.model.finding import Finding
 from rootward.model.proposal import Action, Proposal, ProposalStatus
-from rootward.model.report import Pulse
 from rootward_console import keys
 from rootward_console.widgets.bars import Banner, KeyBar, Tabs
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rootward_console.app import RootwardApp
 
 WINDOWS = {None: "all traces", 1.0: "last hour", 24.0: "last 24 h", 168.0: "last 7 days"}
+_PATIENCE_SECONDS = 0.15
 LOOP_KEYS = (keys.CYCLE, keys.APPLY, keys.REJECT, keys.ROLL_BACK)
 
 
@@ -29,7 +30,7 @@ def offering(*bindings: Binding) -> list[BindingType]:
     everywhere = (*LOOP_KEYS, keys.KEEP, keys.EDIT, keys.RUN, keys.COPY, keys.PANEL)
     listed = {binding.key for binding in bindings}
     unlisted = [keys.quiet(binding) for binding in everywhere if binding.key not in listed]
-    return keys.bound(keys.BACK, *bindings, *unlisted)
+    return keys.bound(keys.BACK, *bindings, *unlisted, *keys.SWITCHES)
 
 
 class View(Screen[None], inherit_bindings=False):
@@ -42,8 +43,9 @@ class View(Screen[None], inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self._tabs, self._banner = Tabs(), Banner()
-        self._loaded_at: Pulse | None = None
-        self._wanted = self._busy = False
+        self._loaded_for: object = None
+        self._wanted, self._idle = False, Event()
+        self._idle.set()
 
     def panels(self) -> ComposeResult:
         raise NotImplementedError
@@ -53,8 +55,12 @@ class View(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def proposals_at_hand(self) -> Sequence[Proposal]:
-        """Those that a key could mean here, the likeliest first."""
+        """Those that belong to what is selected, the likeliest first."""
         return ()
+
+    def proposals_in_reach(self) -> Sequence[Proposal]:
+        """Those that a key which acts could mean here."""
+        return self.proposals_at_hand()
 
     def finding_at_hand(self) -> Finding | None:
         return None
@@ -73,35 +79,46 @@ class View(Screen[None], inherit_bindings=False):
         yield self._tabs
         yield self._banner
         yield Container(*self.panels(), id="panels")
-        yield KeyBar(hidden=keys.CHANGES if self.app.read_only else ())
+        yield KeyBar(self.app.read_only)
 
     # Loading
 
     def on_screen_resume(self) -> None:
-        self.show_header()
-        self.reload()
+        self.keep_current()
 
     def stale(self) -> bool:
-        return self._loaded_at != self.app.monitor.pulse or "load" in self.app.monitor.troubles
+        return self._loaded_for != self._inputs() or "load" in self.app.monitor.troubles
 
     def keep_current(self) -> None:
         self.show_header()
-        if self.is_active and self.stale() and not self.app.monitor.offline:
+        monitor = self.app.monitor
+        if self.is_active and monitor.pulse and not monitor.offline and self.stale():
             self.reload()
 
-    def reload(self) -> None:
-        self._wanted = True
-        if not self._busy:
-            self._busy = True
+    def reload(self, afresh: bool = False) -> None:
+        first = afresh or self._loaded_for is None
+        self._wanted, self._loaded_for = True, self._inputs()
+        if self._idle.is_set():
+            self._idle.clear()
             self.run_worker(self._load_while_wanted(), group="load")
+        if first:
+            self.run_worker(self._hold_painting(), group="load")
+
+    def _inputs(self) -> object:
+        return self.app.monitor.pulse, self.app.since_hours
 
     async def _load_while_wanted(self) -> None:
         while self._wanted:
-            self._wanted, self._loaded_at = False, self.app.monitor.pulse
+            self._wanted = False
             with self.app.monitor.attempt("load"):
                 await self.load()
-        self._busy = False
+        self._idle.set()
         self.show_header()
+
+    async def _hold_painting(self) -> None:
+        """Painting empty panels would cost as much as the answer that is about to fill them."""
+        with self.app.batch_update(), suppress(TimeoutError):
+            await wait_for(self._idle.wait(), _PATIENCE_SECONDS)
 
     def show_header(self) -> None:
         self._tabs.show(self.TAB, self.app.status())
@@ -139,13 +156,13 @@ class View(Screen[None], inherit_bindings=False):
     def action_decide(self, action: Action) -> None:
         from rootward_console import flows
 
-        meant = self.proposals_at_hand()  # Now: by the time a worker runs, rows may have moved.
+        meant = self.proposals_in_reach()  # Now: by the time a worker runs, rows may have moved.
         self.app.start_change(lambda: flows.decide(self.app, self._one_of(meant, action), action))
 
     def action_edit(self) -> None:
         from rootward_console import flows
 
-        meant = self.proposals_at_hand()
+        meant = self.proposals_in_reach()
         self.app.start_change(lambda: flows.edit(self.app, self._one_of(meant, "edit")))
 
     def action_run(self) -> None:

@@ -1,7 +1,5 @@
 """The single lines at the top and the bottom of a screen."""
 
-from collections.abc import Iterable
-
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -50,14 +48,17 @@ class Tabs(Bar):
         self._repaint_if_new(current, status)
 
     def draw(self, width: int) -> Text:
-        """The product's name gives way first, then the names of the other screens."""
+        """The product's name gives way first, then the spaces, then the other screens' names."""
         tabs = [self._tab(binding, named=True) for binding in keys.SWITCHES]
-        short = [self._tab(binding, named=False) for binding in keys.SWITCHES]
-        choices = [literal((" Rootward ", "bold"), " ", *tabs), literal(*tabs), literal(*short)]
+        choices = [
+            literal((" Rootward ", "bold"), " ", *tabs),
+            literal(*tabs),
+            literal(*(tab[1:] for tab in tabs)),
+            literal(*(self._tab(binding, named=False) for binding in keys.SWITCHES)),
+        ]
         room = width - self._status.cell_len
-        return spread(
-            next((c for c in choices if len(c) <= room), choices[-1]), self._status, width
-        )
+        fitting = next((choice for choice in choices if len(choice) <= room), choices[-1])
+        return spread(fitting, self._status, width)
 
     def _tab(self, binding: Binding, named: bool) -> Text:
         if binding.description == self._current:
@@ -84,9 +85,9 @@ class Banner(Bar):
 class KeyBar(Bar):
     """The keys that work now, for as many as there is room."""
 
-    def __init__(self, hidden: Iterable[Binding] = ()) -> None:
+    def __init__(self, read_only: bool = False) -> None:
         super().__init__()
-        self._hidden = {binding.action for binding in hidden}
+        self._hidden = {binding.action for binding in keys.CHANGES if read_only}
         self._offered: list[Binding] = []
 
     def on_mount(self) -> None:
@@ -100,7 +101,7 @@ class KeyBar(Bar):
 
     def draw(self, width: int) -> Text:
         always = (keys.HELP.action, keys.QUIT.action)
-        left, right = Text(), Text()
+        left, right = literal((" read-only " if self._hidden else "", "badge")), Text()
         for binding in sorted(
             self._offered, key=lambda b: (b.action not in always, b.key != "enter")
         ):

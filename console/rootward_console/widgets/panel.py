@@ -1,5 +1,9 @@
 """What lists and sheets share: a titled frame around lines that are drawn only when seen."""
 
+from collections.abc import Iterable, Iterator
+
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -10,9 +14,23 @@ from rootward_console.drawing.text import brief
 
 
 def strip(widget: Widget, line: Text, width: int) -> Strip:
-    base = widget.rich_style
+    base = widget.visual_style.rich_style
     drawn = Strip(line.render(widget.app.console)).apply_style(base)
-    return drawn.adjust_cell_length(width, base).simplify()
+    return Strip(_thrifty(drawn.adjust_cell_length(width, base)), width).simplify()
+
+
+def _thrifty(segments: Iterable[Segment]) -> Iterator[Segment]:
+    """Spaces keep the style before them where none could tell: each change costs 40 bytes."""
+    before = Style.null()
+    for text, given, _ in segments:
+        style = given or Style.null()
+        if not (text.isspace() and _on_a_space(style) == _on_a_space(before)):
+            before = style
+        yield Segment(text, before)
+
+
+def _on_a_space(style: Style) -> object:
+    return style.bgcolor, style.underline, style.reverse, style.meta
 
 
 class Panel(ScrollView, can_focus=True, inherit_bindings=False):

@@ -39,7 +39,7 @@ class Rows(Panel, Generic[Item]):
         self.cursor = 0
         self._identify = identify
         self._columns: Sequence[Column[Item]] = ()
-        self._empty = ""
+        self._empty = "Loading…"
         self._table: Table[Item] = Table(self._columns, 0)
         self._table_width = 0
 

@@ -1,0 +1,50 @@
+"""A finding's newest traces, for terminals with room to spare."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual import work
+
+from rootward.model.report import TraceQuery, TraceRow
+from rootward_console.drawing import traces
+from rootward_console.drawing.columns import Table
+from rootward_console.widgets.sheet import Sheet, plain
+
+if TYPE_CHECKING:
+    from rootward_console.app import RootwardApp
+
+_MOST = 30
+
+
+class Examples(Sheet):
+    app: "RootwardApp"
+
+    def __init__(self) -> None:
+        super().__init__(id="examples", focus=False)
+        self._finding_id = ""
+
+    def follow(self, finding_id: str) -> None:
+        if finding_id != self._finding_id:
+            self.show(plain(""))
+        self._finding_id = finding_id
+        self.label("Newest traces that show it", "enter lists them all" * bool(finding_id))
+        if finding_id and self.display:
+            self._fetch(finding_id)
+
+    def on_show(self) -> None:
+        self.follow(self._finding_id)
+
+    @work(exclusive=True, group="load")
+    async def _fetch(self, finding_id: str) -> None:
+        query = TraceQuery(finding=finding_id, limit=_MOST, with_steps=False)
+        with self.app.monitor.attempt("load"):
+            page = await to_thread(self.app.backend.traces, query)
+            if finding_id == self._finding_id:
+                self.show(partial(self._table, page.traces))
+
+    def _table(self, rows: Sequence[TraceRow], width: int, height: int) -> list[Text]:
+        table = Table(traces.columns(rows, self.app.clock()), width)
+        return [table.titles(), *map(table.row, rows[: height - 1])] if rows else []
