@@ -103,6 +103,33 @@ def test_signatures(error, signature):
     assert read(error)[1] == signature
 
 
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Collection {} not found",
+        "ReferenceError: {} is not defined",
+        "table {} already exists",
+        "table orders has no column named {}",
+        "Invalid email address: {}",
+        "tar: {}: Not found in archive",
+    ],
+)
+@pytest.mark.parametrize("keyword", ["timeout", "permissions", "quota"])
+def test_a_keyword_used_as_a_name_is_only_a_name(wording, keyword):
+    assert read(wording.format(keyword)) == read(wording.format("invoices"))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [ValueError("unknown unit 'ell'\nUse metres."), Warning("no seats left"), OSError("it's down")],
+)
+def test_a_frameworks_envelope_changes_nothing(error):
+    plain = f"{type(error).__name__}: {error}"
+    by_langgraph = f"Error: {error!r}\n Please fix your mistakes."
+    by_agents_sdk = f"An error occurred while running the tool. Please try again. Error: {plain}"
+    assert read(by_langgraph) == read(by_agents_sdk) == read(plain)
+
+
 @given(st.integers(0, 2000) | st.sampled_from([404, 429, 500]), st.integers(0, 10**9))
 def test_amounts_change_neither_category_nor_signature(price, paid):
     wording = "payment amount does not add up, total price is {}, but paid {}"

@@ -28,7 +28,7 @@ _PLAIN = (
         rate[ -]?limit(s|ed|ing|er)? | too many (\w+ )?(requests|connections|clients|calls|attempts)
         <spent> ~ (quota|credits?) | (quota|credits) … <spent> | no ~ credits
         throttl\w+ | overloaded | slow down | <load> | throughput exceeded
-        <allowance> | resource ~ exhausted
+        <allowance>s? | resource ~ exhausted
         request limit (exceeded|reached) | too (quickly|fast|frequently|often) | request rate
         (requests|tokens|calls) per (second|min|minute|hour|day) | credit balance
         server (is )?busy | max number of clients
@@ -44,6 +44,7 @@ _PLAIN = (
         (country|region|location|territory) ~ not supported
         web token error | moderation | flagged (as|by|for) | token type
         (account|organi[sz]ation|identity) (must be|is not) verified
+        (organi[sz]ation|access|<secret>) <is>(disabled|deactivated|suspended)
         <secret> (is )?(not valid|invalid|missing|not set|not found|required) | unauthenticated
         <secret> … (is invalid|expired) | (login|password) (is )?incorrect
     """),
@@ -66,6 +67,7 @@ _STATUSES = (
     (Category.RATE_LIMITED, "http(402|420|429|529)"),
     (Category.PERMISSION_DENIED, "http(401|403|407|451)"),
     (Category.BAD_PARAMETERS, "http(400|405|406|411|413|414|415|416|422|431) | ^invalid argument:"),
+    (Category.BAD_PARAMETERS, "^(validation|param validation|usage) (error|exception)"),
     (Category.MISSING_CONTEXT, "http(404|409|410|412|423)"),
     (Category.TOOL_UNAVAILABLE, r"http(501|502|503|52\d) | exit127"),
 )
@@ -80,7 +82,7 @@ _SPECIFIC = (
         not … within <duration> | not ~ (ready|finished|done) after
         (exceeded|longer than) ~ <duration>
         time budget | ran out of time | ^alarm clock
-        no (response|reply|answer) (within|after)
+        no (response|reply|answer) … (within|after)
     """),
     (Category.RATE_LIMITED, """
         (too many|limit) … (today|(per|this|last) (second|minute|hour|day|week|month))
@@ -94,7 +96,8 @@ _SPECIFIC = (
         must be (the |an? )?<role> | (locate|load|find) credentials
         login (failed|required) | could not read (username|password) | no password supplied
         signature (verification|does not match|mismatch) | invalid signature
-        (requires?|needs?|awaiting) ~ <consent> | <consent> ~ required | (can|may) only ~ own
+        (requires?|needs?|awaiting) ~ <consent> | <consent> ~ required | needs? an? <role>
+         (can|may) only ~ own
         certificate verif\w+ | self[ -]signed | host key verification
         security (error|exception) | (user|operator) (rejected|declined|denied|does not want)
         (allow|white|block|deny) ?list(ed)? | (outside|not in) ~ (allowed|sandbox|workspace)
@@ -174,7 +177,7 @@ _SPECIFIC = (
         no such | not found | (does|do|did) not exist | already
         e(noent|exist|isdir|notdir|notempty) | (key|index|name|reference) error
         (file|key|object) exists | (is|not) a directory | not empty | not a git repository
-        <cannot> (find|locate|resolve|stat) | not defined | is undefined | not a member
+        <cannot> (find|locate|resolve|stat) | (is|was) not defined | is undefined | not a member
         has no (attribute|column|field|key|member|method|property|item)
         undefined (table|column|variable|function|name|reference|object) | missing script
         there (is|are) no | (invalid|illegal|wrong|current) ~ state | idempoten\w+
@@ -219,6 +222,7 @@ _LOOSE = (
     (Category.MISSING_CONTEXT, "(seat|room|slot|item|product|flight|date)s? ~ unavailable"),
     (Category.TOOL_UNAVAILABLE, """
         unavailable | not registered | starting up | is loading
+        having (problems|trouble|issues)
         http500 | internal (server )?error | fatal error$
         connect(ion)? (error|exception|failed|failure) | (server|upstream|transport) error
     """),
@@ -245,13 +249,15 @@ _LOOSE = (
         not allowed | mismatch(ed)? | exceeds | (division|divide) by | by zero | misused?
         must | should | requires | specif(y|ied) | make sense | got (x0|0)$
         at (least|most) | (can|may) only | only \w+ (is|are) | supplied | inconsistent | ambiguous
-        is (before|after|empty|negative) | no (text|query|input data)
+        is (before|after|empty|negative) | blank | needs? an? | trailing | empty \w+
+         no (text|query|input data)
         incompatible | an instance of | usage | (wrong|incorrect) (<type>|value|kind|input)
         (programming|binder|data|shape|schema|usage|conversion|cast|syntax) (error|exception)
     """),
     (Category.MISSING_CONTEXT, "not available | no results? | (attribute|lookup) error"),
     (Category.RATE_LIMITED, "(got|received|hit|api|server|upstream) 429"),
     (Category.BAD_PARAMETERS, """
+        ^(grep|sed|awk|find|cut|sort|tr|date|expr):
         <fault> … <type> | <type> … <fault> | ^(please )?(provide|pass|give|use) | not an?
     """),
     (Category.HALLUCINATION, "incorrect | wrong"),

@@ -65,7 +65,7 @@ def _compile(rule: ErrorRule) -> "re2._Regexp":
 # Each stage makes more errors alike and costs more than the last, so each has its own cache.
 @lru_cache(maxsize=_CACHED_ERRORS)
 def _read(error: str) -> tuple[Verdict, str]:
-    return _read_blurred(numbers.blur_numbers(focus.focus(error)))
+    return _read_blurred(numbers.blur_numbers(focus.focus(wrappers.unwrap(error))))
 
 
 @lru_cache(maxsize=_CACHED_ERRORS)

@@ -2,22 +2,10 @@
 
 from rootward.diagnosis.numbers import Status
 from rootward.diagnosis.pattern import Pattern, Rewrites, any_of
+from rootward.diagnosis.values import THING
 
 MAX_LENGTH = 120
 
-# Things that errors name: the word after one of these is likely a name, as in "no table users".
-_THING = any_of(
-    "table column relation field property attribute key index collection database schema view"
-    " function method module package library class symbol variable command subcommand option flag"
-    " argument parameter tool model agent user username role account customer order item product"
-    " file directory folder path branch ref revision remote tag repository repo bucket queue topic"
-    " channel host hostname container image pod namespace service resource project target task job"
-    " node id name named called format encoding timezone city location currency unit sheet entry"
-    " worksheet group script template plugin ticket document record reservation flight organization"
-    " element constraint scheme protocol dialect driver operator sequence entity label locale"
-    " requirement workspace team member contact event calendar ticker sku device process session"
-    " profile"
-)
 # Words that carry on the sentence, so are never a name.
 _PROSE = any_of(
     "a an the is are was were be been has have had does do did not no cannot can could must should"
@@ -33,7 +21,7 @@ _PROSE = any_of(
     r" true false into over under between \w\w+[^e]ed(?!-) \w{3,}ing"
 )
 # A word that may be a name. The second form also admits things, such as a column called "user".
-_NAME = rf"(?!(?:{_PROSE}|{_THING})\b)[\w-]+"
+_NAME = rf"(?!(?:{_PROSE}|{THING})\b)[\w-]+"
 _ANY_NAME = rf"(?!{_PROSE}\b)[\w-]+"
 _REJECTED = any_of("such unknown unrecognized undefined unsupported invalid illegal missing")
 # After "invalid request:" comes a reason. After "invalid date:" comes the date.
@@ -63,7 +51,7 @@ _MISSING_ARGUMENT = Pattern(
 # Parts of the line that vary or add nothing.
 _TRIMMINGS = Rewrites(
     (r" :(?= )", ":"),
-    (rf"\b({_THING}) \([\w-]+\)", r"\1 x0"),
+    (rf"\b({THING}) \([\w-]+\)", r"\1 x0"),
     # Openings such as "Error:", then advice.
     (r"(?i)^(?:(?:error|exception|fatal|x0(?:\(x0\))?):\s|x0 (?=\w+:|ERROR))+(?=\S+ \S)", ""),
     (
@@ -96,17 +84,17 @@ _NAMES = Rewrites(
         r"\1 x0",
     ),
     # "table users"
-    (rf"(?i)\b({_THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
+    (rf"(?i)\b({THING}(?: name| id)?:?) {_NAME}", r"\1 x0"),
     # Here the name may itself be a thing: "unknown column user", "table order does not exist".
     (
-        rf"(?i)\b({_REJECTED} (?:\w+ )?(?:{_THING}|type)s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )",
+        rf"(?i)\b({_REJECTED} (?:\w+ )?(?:{THING}|type)s?:?) {_ANY_NAME}(?=$|[,.:;)]| in | for )",
         r"\1 x0",
     ),
     (rf"(?i)\b(table|column|field|key|user) {_ANY_NAME}(?= does not| doesn't| already)", r"\1 x0"),
-    # "total is not defined", "backup: Is a directory"
+    # "backup: Is a directory"
     (
-        r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++(?= is not (?:defined|a function|iterable)"
-        r"|: (?:No such file|Is a dir|Not a dir|Permission denied$))",
+        r"(?<![\w-])(?!E[A-Z]+:|\w*Error:|error:)[\w-]++"
+        r"(?=: (?:No such file|Is a dir|Not a dir|Permission denied$))",
         "x0",
     ),
     # Words that end the line after a colon, unless they are an error's reason or code.
@@ -128,10 +116,9 @@ _NAMES = Rewrites(
         r"(?!error|fatal|line)[\w-]+(?=: \S+ )(?<=[^0])",
         r"\1x0",
     ),
-    # "convert metres to", "redis:latest", "NoSuchTableError: users"
+    # "convert metres to", "redis:latest"
     (rf"(?i)\b(convert|cast|between) (?!0){_NAME}(?= to | and )", r"\1 x0"),
     (r"\b[A-Za-z]\w*+(?::\w++)+", "x0"),
-    (r"((?:Found|NoSuch|Exists|InvalidU[Rr][Ll])\w*): \S+$", r"\1: x0"),
     # "no forecast for lisbon", "no flights to New York", "city=lisbon"
     (rf"(?i)\b(for|from|on|in|find|locate) (?!0){_NAME}(?=\.?$|: | is )", r"\1 x0"),
     (

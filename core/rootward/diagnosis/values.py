@@ -42,15 +42,40 @@ _UNQUOTED_VALUES = Rewrites(
     # Lists and mappings, innermost first. Brackets around a code or a sentence are neither.
     *[(r"\{[^{}\n]*+\}|\[(?![A-Z][A-Z_]{4,}\]|\w+ [a-z]+ [a-z])[^\[\]\n]*+\]", VALUE)] * 3,
 )
+# Things that errors name: the word after one of these is likely a name, as in "no table users".
+THING = any_of(
+    "table column relation field property attribute key index collection database schema view"
+    " function method module package library class symbol variable command subcommand option flag"
+    " argument parameter tool model agent user username role account customer order item product"
+    " file directory folder path branch ref revision remote tag repository repo bucket queue topic"
+    " channel host hostname container image pod namespace service resource project target task job"
+    " node id name named called format encoding timezone city location currency unit sheet entry"
+    " worksheet group script template plugin ticket document record reservation flight organization"
+    " element constraint scheme protocol dialect driver operator sequence entity label locale"
+    " requirement workspace team member contact event calendar ticker sku device process session"
+    " profile savepoint"
+)
+# Words that may stand where a name would, yet say what went wrong.
+_TELLING = any_of(
+    "is was call error exception failure response status credentials? token signature"
+)
+_BARE_NAME = rf"(?!(?:{_TELLING}|{THING})\b)[\w-]++"
 # Bare words that can only be names, so must not be heard as "timeout" or "quota".
 _CERTAIN_NAMES = Rewrites(
     (r"(?i)\b((?:no such|unknown) (?:table|column|field|key|tool|user|module):? )[\w-]+$", r"\1x0"),
     (
-        r"(?i)\b((?:table|column|relation|tool|module) )(?!is |was |call |name )[\w-]+"
-        r"(?= (?:does not exist|(?:is |was )?not (?:found|available|registered)))",
+        rf"(?im)\b((?:no such|unknown|invalid|unrecognized)(?: (?!{_TELLING}:)\w+){{1,3}}: "
+        r"|(?:column|table|field|with) named? )[\w-]++(?=$|[.,] | does )",
         r"\1x0",
     ),
-    (r"(?m)(?<=[a-z0]: )[\w-]++(?=: (?:(?:command )?not found$|No such file))", VALUE),
+    (
+        rf"(?i)\b({THING} ){_BARE_NAME}"
+        r"(?= (?:does not exist|already exists|(?:is |was )?not (?:found|available|registered)))",
+        r"\1x0",
+    ),
+    (r"(?m)(?<=[a-z0]: )[\w-]++(?=: (?:(?:command )?not found$|No such file|Not found in))", VALUE),
+    (r"(?<![\w-])[\w-]++(?= is not (?:defined|a function|iterable))", VALUE),
+    (r"((?:Found|NoSuch|Exists|InvalidU[Rr][Ll])\w*): \S+$", r"\1: x0"),
     (r"(?i)(for (?:the )?(?:query|search|term|pattern):) .*", r"\1 x0"),
 )
 # Options, selectors, and words with an underscore, digit, dot, call or inner capital.

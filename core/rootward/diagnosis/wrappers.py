@@ -1,12 +1,21 @@
 """Peel off what libraries wrap around an error's message."""
 
-from rootward.diagnosis.pattern import Rewrites
+from rootward.diagnosis.pattern import Pattern, Rewrites
 
+# What agent frameworks put around any tool's error: the OpenAI Agents SDK and LangGraph.
+_ENVELOPES = Rewrites(
+    (r"^An error occurred while running the tool\. Please try again\. Error: (?=\S)", ""),
+    (r"\n Please fix your mistakes\.$", ""),
+)
+_REPR = Pattern(r"""(?:Error: )?([A-Z]\w++)\((['"])([^ \n]*+ .*)\2\)""")
+
+# Applied once the lines are chosen and the numbers blanked.
 WRAPPERS = Rewrites(
+    (r"^Error: (?=\S)", ""),
     # gRPC, in Python, Go and Node: keep the status and the details.
     (r"(?s)^.*?status = StatusCode\.(\w+)\s+details = \"([^\n]*)\".*", r"\1: \2"),
     (r"rpc error: code = (\w+) desc = ", r"\1: "),
-    (r"^(?:Error: )?0 (?=[A-Z_]{7,}: )", ""),
+    (r"^0 (?=[A-Z_]{7,}: )", ""),
     # AWS: keep the error's code.
     (
         r"\b(?:\w++\.)*+(?:\w++: )?An error occurred \(([\w.]+)\) when calling the "
@@ -35,3 +44,11 @@ WRAPPERS = Rewrites(
     ),
     (r"\[(?:Errno|WinError) 0\] ", ""),
 )
+
+
+def unwrap(error: str) -> str:
+    """The error as the tool raised it: out of its envelope, and `Type: text` if it was a repr."""
+    error = _ENVELOPES.apply(error)
+    if found := _REPR.re.fullmatch(error):
+        return f"{found[1]}: {found[3]}".replace("\\n", "\n").replace("\\'", "'")
+    return error
