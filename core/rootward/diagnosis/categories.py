@@ -66,8 +66,10 @@ _STATUSES = (
     (Category.TIMEOUT, "http(408|504|522|524) | exit124"),
     (Category.RATE_LIMITED, "http(402|420|429|529)"),
     (Category.PERMISSION_DENIED, "http(401|403|407|451)"),
-    (Category.BAD_PARAMETERS, "http(400|405|406|411|413|414|415|416|422|431) | ^invalid argument:"),
-    (Category.BAD_PARAMETERS, "^(validation|param validation|usage) (error|exception)"),
+    (Category.BAD_PARAMETERS, "http(400|405|406|411|413|414|415|416|422|431)"),
+    # Exception types and gRPC codes that stand for a 400.
+    (Category.BAD_PARAMETERS, "^((param )?validation|usage) (error|exception)"),
+    (Category.BAD_PARAMETERS, "^invalid <argument>"),
     (Category.MISSING_CONTEXT, "http(404|409|410|412|423)"),
     (Category.TOOL_UNAVAILABLE, r"http(501|502|503|52\d) | exit127"),
 )
@@ -77,7 +79,8 @@ _SPECIFIC = (
     (Category.TIMEOUT, """
         timed?[ -]?out | timeouts | e(socket)?timedout | deadline exceeded | time limit
         took too long | (max|maximum) (statement )?(execution|run) ?time
-        (gave up|giving up|stopped) waiting | still running after | (took|ran) (more|longer) than
+        (gave up|giving up|stopped) … waiting | still running after
+        (took|ran) (more|longer) than
         not (be )?(respond|finish|complete)(e?d)? (with)?in
         not … within <duration> | not ~ (ready|finished|done) after
         (exceeded|longer than) ~ <duration>
@@ -132,6 +135,7 @@ _SPECIFIC = (
         shared (object|libraries) | (optional|missing) dependency | not installed | bad interpreter
         ^(x0|sh|bash|dash|zsh): .*: not found | ^(env|xargs|nohup|sudo): .*no such file
     """),
+    (Category.PARSE_ERROR, "^<format> ?decode error"),
     # Code and queries are arguments, though a parser is what rejects them.
     (Category.BAD_PARAMETERS, """
         (sql|query|regex|pattern|expression|selector|path|template) (syntax|parser?|parsing)
@@ -150,7 +154,8 @@ _SPECIFIC = (
     (Category.PARSE_ERROR, r"""
         (invalid|malformed|bad|corrupt|corrupted|truncated|not) (a |an |in )?(valid )?<format>
         <format> ?(decode|decoding|parse|parser|parsing|syntax|read|stream|mapping|reader|load)
-        (yaml|toml|csv|json) (error|exception) | (in|of|as|decode|parse) json | codec cannot decode
+        (yaml|toml|csv|json) (error|exception) | (in|of|as|after|decode|parse) json
+        codec cannot decode
         (decode|decoding|scanner|composer|constructor|unpickling|expat|unmarshal) (error|exception)
         <cannot> (decode|decoding|deserialize|unmarshal|decompress|identify image|tokenizing)
         not well-formed | mismatched tag | tag mismatch | junk after | extra data | premature end
@@ -199,7 +204,7 @@ _SPECIFIC = (
         not (a )?valid
         (is|are) (a )?required | required (property|field|key) | field required
         not both | mutually exclusive | 0 to 0 | in (the )?past | ^type error
-        too (long|large|big|short|small|many values|few) | (greater|less|longer|shorter) than
+        too (long|large|big|short|small|few) | values to unpack | (greater|less|longer|shorter) than
         (cannot|may not) be (the same|empty|blank|null|negative|zero|in the past|before|after)
         not (one of|of type) | (wrong|incorrect) (number|type|format) | not[ -]null
         <cannot> (convert|cast|coerce) | check constraint | number format
@@ -223,7 +228,7 @@ _LOOSE = (
     (Category.TOOL_UNAVAILABLE, """
         unavailable | not registered | starting up | is loading
         having (problems|trouble|issues)
-        http500 | internal (server )?error | fatal error$
+        http500 | internal (server )?(error|failure) | fatal error$
         connect(ion)? (error|exception|failed|failure) | (server|upstream|transport) error
     """),
     (Category.RATE_LIMITED, "(retry|try again) (later|in) | busy"),

@@ -69,8 +69,9 @@ _CERTAIN_NAMES = Rewrites(
         r"\1x0",
     ),
     (
-        rf"(?i)\b({THING} ){_BARE_NAME}"
-        r"(?= (?:does not exist|already exists|(?:is |was )?not (?:found|available|registered)))",
+        r"(?i)\b(?=\w++ [\w-]++ "
+        r"(?:does not exist|already exists|(?:is |was )?not (?:found|available|registered)))"
+        rf"({THING} ){_BARE_NAME}",
         r"\1x0",
     ),
     (r"(?m)(?<=[a-z0]: )[\w-]++(?=: (?:(?:command )?not found$|No such file|Not found in))", VALUE),
