@@ -28,6 +28,7 @@ _WAITING: list[Column[Proposal]] = [
 
 class OverviewScreen(View):
     TAB = "overview"
+    AUTO_FOCUS = ""  # The findings get it once there is a trace.
     BINDINGS = offering(*LOOP_KEYS, keys.WINDOW, keys.PROPOSAL, keys.quiet(keys.DRAFT))
 
     def __init__(self) -> None:
@@ -62,7 +63,7 @@ class OverviewScreen(View):
         self._show_watch()
         self._show_waiting(overview)
         if overview.total_traces and self.focused is None:
-            self.call_after_refresh(self.set_focus, self._findings)
+            self.set_focus(self._findings)
 
     def _show_findings(self, overview: Overview) -> None:
         share = overview.explained_share
