@@ -27,7 +27,7 @@ _THEN_VALUE = r"""(?:[ _-]?(?:following|score))*[\s"'*`:=>#\]]+"""
 _NESTED = r'(?:\{\s*"score"\s*:\s*)?'
 _NUMBER = r"(-?(?:\d*[.,])?\d+(?:[eE]-?\d+)?)(?:\s*(%|(?:/|out of)\s*[1-9]\d*))?"
 _FEEDBACK = re.compile(
-    rf"feedback{_THEN_VALUE}(.*?)(?:</feedback>|\[\[ ##|\"\s*(?:\}}|,\s*\"\w+\"\s*:)|\Z)",
+    rf"feedback{_THEN_VALUE}(.*?)(?:</feedback>|\[\[ ##|\"\s*(?:\}}|\Z|,\s*\"\w+\"\s*:)|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
 
