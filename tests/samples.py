@@ -6,8 +6,10 @@ import subprocess
 import sys
 from itertools import count
 
+from rootward.model.proposal import Proof
 from rootward.model.trace import Step, Trace
 from rootward.overlay import read_overlay
+from rootward.proposals.from_runs import Texts, record_pass
 
 START = 1_800_000_000.0
 DAY = 86_400
@@ -93,4 +95,11 @@ def own_prompt(engine, content=b"You are a shop's agent.\nBe brief.\n", more_con
 def run_python(source, **options):
     return subprocess.run(
         [sys.executable, "-c", source], capture_output=True, text=True, timeout=120, **options
+    )
+
+
+def evolved(home, path, before, after, rule="dual_check", simulated=False):
+    """The id of a proposal, as a run that passed would make it."""
+    return record_pass(
+        home, Proof("run", True, rule, "", simulated), Texts(path, before, after), 0.1
     )

@@ -134,7 +134,7 @@ class CycleRunner:
 def _safe_unattended(entry: Entry) -> bool:
     """Text comes from traces or a model, so it must pass the gate's strictest rule."""
     proposal, proof = entry.proposal, entry.proposal.proof
-    proven = proof is not None and proof.passed and proof.rule == "dual_check"
+    proven = proof is not None and proof.strict
     return (
         proposal.confidence >= MIN_CONFIDENCE
         and not entry.ledger.from_pattern

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from rootward.errors import ConflictError, InputError, NotFoundError
 from rootward.model.run_settings import RunRequest
-from rootward.proposals.from_runs import record_pass
 from tests.api.samples import offer_a_run
 from tests.api.serving import eventually
+from tests.samples import evolved
 
 NAMED = RunRequest(target="prompt", cases="all", check="agent")
 
@@ -17,10 +17,9 @@ def _offered(engine):
     offer_a_run(engine.home)
 
 
-def evolved(home, path):
+def proposal_for(home, path):
     """The proposal that a passing run makes."""
-    facts = {"run_id": "r", "rule": "dual_check", "gain": 0.2, "summary": "", "finding_id": None}
-    return record_pass(home, path=path, before=path.read_text(), after="New.\n", **facts)
+    return evolved(home, path, path.read_text(), "New.\n")
 
 
 def test_a_run_chooses_among_the_names(engine, client, url):
@@ -62,7 +61,7 @@ def test_a_named_run_is_resumed(engine, client):
 def test_a_proposal_for_an_unnamed_file_is_left_to_the_servers_machine(engine, client, tmp_path):
     file = tmp_path / "elsewhere.md"
     file.write_text("Old.\n")
-    name = evolved(engine.home, file)
+    name = proposal_for(engine.home, file)
     assert "targets:" in client.refusal(name, "apply")
     for action in (
         lambda: client.apply(name),
@@ -81,10 +80,10 @@ def test_a_proposal_for_an_unnamed_file_is_left_to_the_servers_machine(engine, c
 
 def test_a_proposal_for_an_unnamed_file_can_be_turned_down(engine, client, tmp_path):
     (tmp_path / "elsewhere.md").write_text("Old.\n")
-    assert client.reject(evolved(engine.home, tmp_path / "elsewhere.md")).status == "rejected"
+    assert client.reject(proposal_for(engine.home, tmp_path / "elsewhere.md")).status == "rejected"
 
 
 def test_a_proposal_for_a_target_is_applied(engine, client):
     file = engine.home.root / "prompt.md"
-    client.apply(evolved(engine.home, file))
+    client.apply(proposal_for(engine.home, file))
     assert file.read_text() == "New.\n"

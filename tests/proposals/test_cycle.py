@@ -1,10 +1,10 @@
 import pytest
 
 from rootward.engine import Engine
-from rootward.proposals.from_runs import record_pass
 from tests.samples import (
     call,
     configure,
+    evolved,
     failing,
     failure,
     mixed,
@@ -94,11 +94,13 @@ def test_a_pattern_is_never_auto_applied(engine):
     assert (cycle.proposals_generated, cycle.proposal_applied) == (1, None)
 
 
-@pytest.mark.parametrize(("rule", "applied"), [("dual_check", True), ("non_inferiority", False)])
-def test_text_is_auto_applied_only_after_dual_check(engine, rule, applied):
+@pytest.mark.parametrize(
+    ("rule", "simulated", "applied"),
+    [("dual_check", False, True), ("dual_check", True, False), ("non_inferiority", False, False)],
+)
+def test_text_is_auto_applied_only_after_dual_check(engine, rule, simulated, applied):
     path = own_prompt(engine, b"old\n", "auto_apply: true")
-    texts = {"path": path, "before": "old\n", "after": "new\n"}
-    record_pass(engine.home, run_id="r", rule=rule, gain=0.1, summary="", finding_id=None, **texts)
+    evolved(engine.home, path, "old\n", "new\n", rule, simulated)
     engine.ingest([trace(call("a")) for _ in range(10)])
     engine.cycle()
     assert path.read_text() == ("new\n" if applied else "old\n")

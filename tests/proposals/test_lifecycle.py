@@ -2,8 +2,9 @@ import pytest
 
 from rootward.backend import read_only
 from rootward.errors import ConflictError, InputError, NotFoundError
-from rootward.proposals.from_runs import record_pass
-from tests.samples import configure, not_found, own_prompt, propose, timeout
+from rootward.model.proposal import Proof
+from rootward.proposals.from_runs import record_proof, texts_to_prove
+from tests.samples import configure, evolved, not_found, own_prompt, propose, timeout
 
 
 @pytest.mark.parametrize("undo", ["rollback", "reject"])
@@ -105,9 +106,7 @@ def test_a_setting_changed_since_the_proposal_is_not_overwritten(engine):
 
 def test_an_evolved_text_merges_with_edits_made_since_its_run(engine):
     path = own_prompt(engine, b"a\nb\nc\nd, edited\n")
-    texts = {"path": path, "before": "a\nb\nc\nd\n", "after": "a\nB\nc\nd\n"}
-    facts = {"rule": "dual_check", "gain": 0.1, "summary": "", "finding_id": None}
-    engine.apply(record_pass(engine.home, run_id="r", **texts, **facts))
+    engine.apply(evolved(engine.home, path, "a\nb\nc\nd\n", "a\nB\nc\nd\n"))
     assert path.read_text() == "a\nB\nc\nd, edited\n"
 
 
@@ -201,3 +200,13 @@ def test_read_only_answers_and_refuses_to_act(engine):
     for action in (backend.cycle, lambda: backend.apply(proposal.proposal_id)):
         with pytest.raises(ConflictError, match="read-only"):
             action()
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_proof_is_void_if_the_patch_was_edited_while_it_ran(engine, edited):
+    [proposal] = propose(engine, not_found())
+    tried = texts_to_prove(engine.home, proposal.proposal_id).after
+    if edited:
+        engine.edit(proposal.proposal_id, "Something else.")
+    record_proof(engine.home, proposal.proposal_id, Proof("r", True, "dual_check", ""), tried)
+    assert (engine.proposal(proposal.proposal_id).proof is None) == edited

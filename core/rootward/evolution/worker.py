@@ -24,8 +24,9 @@ from rootward.evolution.pipeline import Pipeline
 from rootward.evolution.plan import Plan
 from rootward.evolution.redaction import Redactor
 from rootward.home import Home
+from rootward.model.proposal import Proof
 from rootward.model.run import Run, RunState
-from rootward.proposals.from_runs import record_pass, record_proof
+from rootward.proposals.from_runs import Texts, record_pass, record_proof
 
 _PUBLISH_EVERY_SECONDS = 0.2
 
@@ -105,28 +106,14 @@ class Worker:
             return run
         rule = (run.gate.decision_rule_used or "").removesuffix("_only")
         summary = f"{run.message} The model was simulated." if run.simulated else run.message
-        passed = run.state == "passed"
+        proof = Proof(run.run_id, run.state == "passed", rule, summary, run.simulated)
+        tried = self._pipeline.evolved.text
         if run.proposal_id:
-            record_proof(
-                self._home,
-                run.proposal_id,
-                run_id=run.run_id,
-                passed=passed,
-                rule=rule,
-                summary=summary,
-            )
-        elif passed and run.gate.bootstrap:
-            proposal_id = record_pass(
-                self._home,
-                run_id=run.run_id,
-                path=Path(self._plan.target),
-                before=self._plan.baseline_text,
-                after=self._pipeline.evolved.text,
-                rule=rule,
-                gain=run.gate.bootstrap.mean,
-                summary=summary,
-                finding_id=run.finding_id,
-            )
+            record_proof(self._home, run.proposal_id, proof, tried)
+        elif proof.passed and run.gate.bootstrap:
+            change = Texts(Path(self._plan.target), self._plan.baseline_text, tried)
+            gain = run.gate.bootstrap.mean
+            proposal_id = record_pass(self._home, proof, change, gain, run.finding_id)
             return replace(run, proposal_id=proposal_id)
         return run
 

@@ -68,6 +68,12 @@ class Proof(Struct, frozen=True):
     passed: bool
     rule: str
     summary: str
+    simulated: bool = False
+
+    @property
+    def strict(self) -> bool:
+        """A real model showed the patch to be better, and not merely no worse."""
+        return self.passed and self.rule == "dual_check" and not self.simulated
 
 
 class Reload(Struct, frozen=True):

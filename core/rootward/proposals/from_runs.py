@@ -3,12 +3,13 @@
 import time
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from rootward.config import ConfigFile
 from rootward.errors import ConflictError, NotFoundError
 from rootward.home import Home
 from rootward.insight import findings
-from rootward.model.proposal import OptimizationType, Proof, Proposal
+from rootward.model.proposal import OptimizationType, Proof, Proposal, ProposalStatus
 from rootward.proposals import patches
 from rootward.proposals.lifecycle import Lifecycle
 from rootward.store import Store
@@ -18,73 +19,76 @@ from rootward.store.proposals import Entry, Ledger
 _CONFIDENCE = 0.9
 
 
+class Texts(NamedTuple):
+    """A file, whole, without a patch and with it."""
+
+    path: Path
+    before: str
+    after: str
+
+
 def record_pass(
-    home: Home,
-    *,
-    run_id: str,
-    path: Path | str,
-    before: str,
-    after: str,
-    rule: str,
-    gain: float,
-    summary: str,
-    finding_id: str | None,
+    home: Home, proof: Proof, change: Texts, gain: float, finding_id: str | None = None
 ) -> str:
+    """Make a proposal of an evolved text, once for each run."""
     store, lifecycle = _open(home)
-    file = Path(path)
+    file, before, after = change
+    run = f"run {proof.run_id}"
     targets = ConfigFile(home.config).current.targets
     named = [name for name, written in targets.items() if home.resolve(written) == file]
     entry = Entry(
         Proposal(
-            proposal_id=sha256(run_id.encode()).hexdigest()[:12],
+            proposal_id=sha256(proof.run_id.encode()).hexdigest()[:12],
             finding_id=finding_id or "",
             optimization_type=OptimizationType.PROMPT_PATCH,
             target=named[0] if named else file.name,
             title=f"{file.name}: evolved text, {100 * gain:+.0f} points on the holdout",
-            description=summary,
+            description=proof.summary,
             path=str(file),
             patch_before=before,
             patch_after=after,
             estimated_impact=round(max(0.0, gain), 4),
             confidence=_CONFIDENCE,
             created_at=time.time(),
-            written_by=f"run {run_id}",
-            proof=Proof(run_id, True, rule, summary),
+            written_by=run,
+            proof=proof,
         )
     )
     proposal_id = entry.proposal.proposal_id
     with lifecycle.locked():
         if all(each.proposal.proposal_id != proposal_id for each in store.proposals.entries()):
-            lifecycle.record(_with_evidence(store, entry), "propose", f"run {run_id}", summary)
+            lifecycle.record(_with_evidence(store, entry), "propose", run, proof.summary)
     return proposal_id
 
 
-def record_proof(
-    home: Home, proposal_id: str, *, run_id: str, passed: bool, rule: str, summary: str
-) -> None:
+def record_proof(home: Home, proposal_id: str, proof: Proof, proven_text: str) -> None:
+    """The verdict holds only if applying the proposal would still give the text that was tried."""
     store, lifecycle = _open(home)
     with lifecycle.locked():
         entry = store.proposals.get(proposal_id)
-        # An edit clears the mark, and the verdict on the earlier patch then proves nothing.
-        if entry.ledger.proving:
-            entry = entry.changed(proof=Proof(run_id, passed, rule, summary))
-        lifecycle.record(entry, "prove", f"run {run_id}", summary)
+        try:
+            current = _texts(lifecycle, entry).after == proven_text
+        except ConflictError:
+            current = False
+        stale = "" if current else " The patch or its file has changed since, so this is void."
+        entry = entry.changed(proof=proof) if current else entry
+        lifecycle.record(entry, "prove", f"run {proof.run_id}", proof.summary + stale)
 
 
-def texts_to_prove(home: Home, proposal_id: str) -> tuple[Path, str, str]:
-    """The proposal's file, whole, without the patch and with it."""
+def texts_to_prove(home: Home, proposal_id: str) -> Texts:
     store, lifecycle = _open(home)
-    with lifecycle.locked():
-        entry = store.proposals.get(proposal_id)
-        proposal = entry.proposal
-        if not proposal.optimization_type.is_text:
-            raise ConflictError(
-                f"{proposal.proposal_id} changes a tool's settings, and the gate judges only text."
-            )
-        now, changed = lifecycle.contents(entry)
-        store.proposals.save(entry.noted(proving=True))
-    before, after = (changed, now) if proposal.status == "applied" else (now, changed)
-    return Path(proposal.path), patches.as_text(before), patches.as_text(after)
+    return _texts(lifecycle, store.proposals.get(proposal_id))
+
+
+def _texts(lifecycle: Lifecycle, entry: Entry) -> Texts:
+    proposal = entry.proposal
+    if not proposal.optimization_type.is_text:
+        raise ConflictError(
+            f"{proposal.proposal_id} changes a tool's settings, and the gate judges only text."
+        )
+    now, changed = lifecycle.contents(entry)
+    before, after = (changed, now) if proposal.status is ProposalStatus.APPLIED else (now, changed)
+    return Texts(Path(proposal.path), patches.as_text(before), patches.as_text(after))
 
 
 def _open(home: Home) -> tuple[Store, Lifecycle]:

@@ -99,7 +99,7 @@ class Lifecycle:
                 written_by=f"edited by {who}",
                 proof=None,
             )
-            return self.record(entry.noted(proving=False), "edit", who, "")
+            return self.record(entry, "edit", who, "")
 
     def record(self, entry: Entry, action: str, who: str, why: str) -> Proposal:
         """Save a proposal together with the audit entry that explains it."""

@@ -25,8 +25,6 @@ class Ledger(Struct, frozen=True):
     from_pattern: bool = False
     template: str = ""
     """The patch as its handler wrote it, before any model or person did."""
-    proving: bool = False
-    """A run has read the patch as it now stands."""
     bytes_before: bytes | None = None
     """The file as apply found it. None if apply created it."""
     bytes_after: bytes | None = None
