@@ -1,5 +1,6 @@
 """The console: its screens, and the polling that keeps the visible one current."""
 
+import gc
 import os
 import time
 from asyncio import Lock, sleep, to_thread
@@ -69,7 +70,13 @@ class RootwardApp(App[None]):
         self.animation_level = "none"  # Every frame of an animation would cross the SSH link.
         for name in (themes.DARK, themes.LIGHT):
             self.register_theme(themes.theme(name, self.no_color))
-        self._use_theme(themes.DARK)
+        # Assigning the theme would have the stylesheet parsed twice before the first frame.
+        self.set_reactive(App.theme, themes.DARK)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self.console.push_theme(themes.styles(themes.DARK, self.no_color))
+
+    def on_load(self) -> None:
+        gc.freeze()  # Modules never die, and walking them stalls a frame for 25 ms.
 
     def on_mount(self) -> None:
         self.push_screen("overview")
@@ -127,7 +134,9 @@ class RootwardApp(App[None]):
         self.push_screen(Help())
 
     def action_toggle_theme(self) -> None:
-        self._use_theme(themes.LIGHT if self.theme == themes.DARK else themes.DARK)
+        name = themes.LIGHT if self.theme == themes.DARK else themes.DARK
+        self.console.push_theme(themes.styles(name, self.no_color))
+        self.theme = name
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
         active = {each.binding.action: each.node for each in screen.active_bindings.values()}
@@ -136,10 +145,6 @@ class RootwardApp(App[None]):
                 run = partial(self.run_action, binding.action, active[binding.action])
                 title = f"{binding.description.capitalize()} ({keys.spelled(binding)[0]})"
                 yield SystemCommand(title, binding.tooltip, run)
-
-    def _use_theme(self, name: str) -> None:
-        self.console.push_theme(themes.styles(name, self.no_color))
-        self.theme = name
 
     # The header
 

@@ -38,6 +38,9 @@ COPY = _key("y", "copy", "copy", "Copy the id, or a step's text (OSC 52)", False
 OPEN = _key("enter", "open", "open", "Open the row, or answer a run's pre-flight")
 BACK = _key("escape", "back", "back", "Go back, or clear the filter")
 PANEL = _key("tab", "app.focus_next", "next panel", "Move to the next panel", False)
+PANEL_BACK = _key(
+    "shift+tab", "app.focus_previous", "previous panel", "Move to the previous panel", False
+)
 MOVES = (
     _key("down,j", "move(1)", "down", "Down", False),
     _key("up,k", "move(-1)", "up", "Up", False),
@@ -65,7 +68,7 @@ CHANGES = (CYCLE, APPLY, REJECT, ROLL_BACK, KEEP, EDIT, RUN, DRAFT, CANCEL_RUN, 
 GROUPS = {
     "Act": CHANGES,
     "Look": (FILTER, PROPOSAL, SORT, WINDOW, NEXT_FAILURE, PLUMBING, COPY),
-    "Move": (OPEN, BACK, PANEL, *MOVES),
+    "Move": (OPEN, BACK, PANEL, PANEL_BACK, *MOVES),
     "Screens": SWITCHES,
     "Console": (THEME, PALETTE, HELP, QUIT),
 }

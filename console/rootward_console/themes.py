@@ -24,8 +24,6 @@ class Palette(NamedTuple):
     removed_word: str
 
 
-_CURSORS = ("block-cursor-text-style", "block-cursor-blurred-text-style", "input-cursor-text-style")
-
 DARK, LIGHT = "rootward-dark", "rootward-light"
 _PALETTES = {
     DARK: Palette(
@@ -62,7 +60,7 @@ def theme(name: str, no_color: bool) -> Theme:
             "muted": palette.muted,
             "block-cursor-background": palette.cursor,
             "block-cursor-foreground": palette.text,
-            **dict.fromkeys(_CURSORS if no_color else (), "reverse"),
+            "input-cursor-text-style": "reverse" if no_color else "none",
         },
     )
 

@@ -1,5 +1,7 @@
 """Moving about: the feed, filters, findings, step trees, the mouse and the palette."""
 
+from textual.events import MouseScrollDown
+
 from rootward.engine import Engine
 from rootward.model.trace import Step, Trace
 from rootward_console.screens import findings
@@ -150,3 +152,25 @@ async def test_the_palette_runs_the_same_actions_as_the_keys(operate, incident):
         await press(pilot, "enter")
         await press(pilot)
     assert incident.proposals()
+
+
+async def test_the_wheel_pauses_the_feed_and_takes_the_cursor_along(operate, engine):
+    engine.ingest(numbered(range(200)))
+    async with operate(engine, "2") as pilot:
+        for _ in range(5):
+            rows(pilot).post_message(
+                MouseScrollDown(rows(pilot), 5, 5, 0, 0, 0, False, False, False)
+            )
+        await press(pilot)
+        assert "paused" in shown(pilot.app)
+        assert "goal 199." not in shown(pilot.app)
+        assert rows(pilot).selected.goal in shown(pilot.app)
+
+
+async def test_no_color_paints_none_and_still_shows_the_cursor(operate, proposed, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with operate(proposed, "4") as pilot:
+        cells = [s for strip in pilot.app.screen._compositor.render_strips() for s in strip]
+        colours = [c for s in cells if s.style for c in (s.style.color, s.style.bgcolor) if c]
+        assert all(colour.is_default for colour in colours)
+        assert any(s.style.reverse for s in cells if "web_search: timeout" in s.text)

@@ -27,7 +27,15 @@ LOOP_KEYS = (keys.CYCLE, keys.APPLY, keys.REJECT, keys.ROLL_BACK)
 
 def offering(*bindings: Binding) -> list[BindingType]:
     """A screen's keys in the footer's order. Those that all screens have work even if unlisted."""
-    everywhere = (*LOOP_KEYS, keys.KEEP, keys.EDIT, keys.RUN, keys.COPY, keys.PANEL)
+    everywhere = (
+        *LOOP_KEYS,
+        keys.KEEP,
+        keys.EDIT,
+        keys.RUN,
+        keys.COPY,
+        keys.PANEL,
+        keys.PANEL_BACK,
+    )
     listed = {binding.key for binding in bindings}
     unlisted = [keys.quiet(binding) for binding in everywhere if binding.key not in listed]
     return keys.bound(keys.BACK, *bindings, *unlisted, *keys.SWITCHES)
