@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles what it installs, but not an editable project.
+COMPILE := $(BIN)/python -m compileall -q core console
 
 .PHONY: demo test check bench screenshots
 
@@ -16,6 +18,7 @@ check: test
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
+	$(COMPILE)
 	$(BIN)/python -m tests.bench $(ARGS)
 
 screenshots: .venv/.dev
@@ -26,8 +29,10 @@ $(BIN)/pip:
 
 .venv/.runtime: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/.runtime

@@ -59,6 +59,8 @@ class Backend(Protocol):
     ) -> list[Finding]:
         """By priority, highest first."""
 
+    def finding_count(self, since_hours: float | None = None) -> int: ...
+
     def finding(self, finding_id: str) -> Finding: ...
 
     def proposals(
@@ -134,7 +136,7 @@ _QUESTIONS = frozenset(
     {
         *("overlay", "pulse", "status", "overview", "traces", "trace", "diagnosis", "findings"),
         *("finding", "proposals", "proposal", "history", "run_choices", "estimate_run", "runs"),
-        *("run", "close"),
+        *("run", "finding_count", "close"),
     }
 )
 

@@ -90,8 +90,7 @@ class CycleRunner:
                 )
         return replace(
             cycle,
-            findings_count=self.store.counts.distinct_causes(new)
-            + len(findings.patterns(self.store, new)),
+            findings_count=findings.count(self.store, new),
             proposals_generated=len(entries),
             proposal_applied=self._auto_apply() if self.config.gepa.auto_apply else None,
         )

@@ -126,6 +126,10 @@ class Engine:
         self._catch_up()
         return findings.ranked(self.store, self._span(since_hours), limit, offset)
 
+    def finding_count(self, since_hours: float | None = None) -> int:
+        self._catch_up()
+        return findings.count(self.store, self._span(since_hours))
+
     def finding(self, finding_id: str) -> Finding:
         self._catch_up()
         return findings.find(self.store, mask(finding_id), self._span(None))

@@ -1,12 +1,9 @@
 """Odd text, a lost server, a broken config and a bug are all messages, and never a crash."""
 
-import threading
-from contextlib import contextmanager
-
 from rootward.api.client import Client
-from rootward.api.server import Server
 from rootward.engine import Engine
 from rootward.model.trace import Step, Trace
+from tests.api.serving import serving
 from tests.console import stage
 from tests.console.stage import press, refresh, shown, toasts
 
@@ -26,18 +23,6 @@ async def test_a_traces_text_is_shown_literally_everywhere(operate, tmp_path):
             assert MARKUP in shown(pilot.app), key
             assert not set(shown(pilot.app) + toasts(pilot.app)) & set("\x1b\x07\x9b\u202e"), key
         assert "[red]" in shown(pilot.app)
-
-
-@contextmanager
-def serving(engine, port=0):
-    server = Server(engine, "127.0.0.1", port)
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    try:
-        yield server.url
-    finally:
-        server.stop()
-        thread.join()
 
 
 async def test_a_lost_connection_is_shown_and_recovered_from(operate, proposed):

@@ -52,7 +52,9 @@ class FindingsScreen(View):
         jump, self._jump = self._jump, None
         offset = self._next_offset()
         if jump and self._order == "priority":
-            offset = await to_thread(self._last_offset, hours) if jump.to_end else 0
+            offset = (
+                max(0, await to_thread(backend.finding_count, hours) - HELD) if jump.to_end else 0
+            )
         found, self._proposals = await to_thread(
             lambda: (backend.findings(hours, HELD + 1, offset), backend.proposals())
         )
@@ -71,11 +73,6 @@ class FindingsScreen(View):
         if self._more and self._rows.cursor >= HELD - _MARGIN:
             return self._offset + HELD // 3
         return max(0, self._offset - HELD // 3 * (self._rows.cursor < _MARGIN))
-
-    def _last_offset(self, hours: float | None) -> int:
-        """The backend does not count findings, so the rest are fetched to be counted."""
-        rest = len(self.app.backend.findings(hours, None, self._offset))
-        return max(0, self._offset + rest - HELD)
 
     @property
     def _heading(self) -> str:

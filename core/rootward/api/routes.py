@@ -75,6 +75,7 @@ ROUTES = (
     Route("GET", "/traces/{trace_id}", Backend.trace),
     Route("GET", "/traces/{trace_id}/diagnosis", Backend.diagnosis),
     Route("GET", "/findings", Backend.findings, "findings"),
+    Route("GET", "/finding-count", Backend.finding_count, "count"),
     Route("GET", "/findings/{finding_id}", Backend.finding),
     Route("POST", "/findings/{finding_id}/cases", Backend.draft_cases, "path"),
     Route("POST", "/run", Backend.cycle),

@@ -17,8 +17,8 @@ RECENT_TRACES = 2000
 _SPREAD_TRACES = 1000
 _FALSE_ALARMS = 0.05
 _GROWTHS_SHOWN = 5
-# A model or a version "changed" when its share of sessions rose by this much.
-_TAKEOVER = 0.25
+# A model or a version "changed" when its share of sessions rose by this much around the shift.
+_TAKEOVER, _TAKEOVER_SESSIONS = 0.25, 150
 # The shift is placed only roughly, so an apply this many sessions away still coincides with it.
 _NEAR = 40
 
@@ -106,6 +106,7 @@ def _occurrences(store: Store, positions: list[int]) -> dict[FindingName, list[i
 
 
 def _took_over(sides: Sides, values: Callable[[Outcome], list[str]]) -> list[str]:
+    sides = Sides(sides.before[-_TAKEOVER_SESSIONS:], sides.after[:_TAKEOVER_SESSIONS])
     before, after = (Counter(v for outcome in side for v in values(outcome)) for side in sides)
     return [
         value

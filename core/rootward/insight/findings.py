@@ -16,8 +16,19 @@ TREND_POINTS = 12
 def ranked(store: Store, span: Span, limit: int | None = None, offset: int = 0) -> list[Finding]:
     stop = None if limit is None else offset + limit
     with store.db.snapshot():
-        findings = describe(store, store.counts.causes(span, stop), span) + patterns(store, span)
-    return sorted(findings, key=lambda finding: -finding.priority)[offset:stop]
+        both: list[CauseStats | Finding] = [
+            *store.counts.causes(span, stop),
+            *patterns(store, span),
+        ]
+        page = sorted(both, key=lambda each: -each.priority)[offset:stop]
+        causes = iter(
+            describe(store, [each for each in page if isinstance(each, CauseStats)], span)
+        )
+    return [each if isinstance(each, Finding) else next(causes) for each in page]
+
+
+def count(store: Store, span: Span) -> int:
+    return store.counts.distinct_causes(span) + len(patterns(store, span))
 
 
 def find(store: Store, finding_id: str, span: Span) -> Finding:
@@ -44,8 +55,8 @@ def describe(store: Store, causes: list[CauseStats], span: Span) -> list[Finding
             tool_name=name.tool_name,
             error_signature=name.signature,
             count=cause.traces,
-            avg_confidence=round(cause.confidence / cause.traces, 4),
-            priority=round(cause.confidence, 4),
+            avg_confidence=round(cause.priority / cause.traces, 4),
+            priority=round(cause.priority, 4),
             avg_downstream=round(cause.downstream / cause.traces, 2),
             trace_ids=tuple(store.findings.newest_trace_ids(cause.finding, span, EVIDENCE_TRACES)),
             trend=trends[cause.finding],

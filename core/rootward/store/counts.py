@@ -39,8 +39,8 @@ class CauseStats(NamedTuple):
     finding: int
     traces: int
     succeeded: int
-    confidence: float
-    """Summed over its traces, which makes it the priority."""
+    priority: float
+    """Its confidence, summed over its traces."""
     downstream: int
 
 

@@ -77,8 +77,6 @@ class Database:
             yield
             return
         try:
-            # Only connections that write earn a large cache: it holds the index of trace ids.
-            connection.execute("PRAGMA cache_size = -49152")
             connection.execute("BEGIN IMMEDIATE")
             changes = connection.total_changes
             yield

@@ -46,6 +46,8 @@ class TraceWriter:
         for trace in admitted:
             earlier = arriving.get(trace.trace_id)
             arriving[trace.trace_id] = merge(earlier, trace) if earlier else trace
+        # Only a connection that stores traces earns a large cache, for the index of their ids.
+        self._db.rows("PRAGMA cache_size = -49152")
         with self._db.transaction():
             stored = self._traces.with_ids(arriving)
             changed = {

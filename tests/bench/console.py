@@ -1,4 +1,4 @@
-"""The real console in a pseudo-terminal: `python -m tests.console.measure HOME`. Linux only.
+"""The real console in a pseudo-terminal: `python -m tests.bench.console HOME`. Linux only.
 
 It adds traces to HOME, so give it a copy. A key's time runs until its expected text is written.
 """
