@@ -3,6 +3,7 @@ from importlib.resources import files
 import pytest
 
 from rootward.config import Config, load_config
+from rootward.engine import Engine
 from rootward.errors import InputError
 from tests.samples import configure, passing
 
@@ -65,6 +66,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
 def test_a_typo_made_while_running_is_reported_and_loses_no_trace(engine):
     configure(engine, "gepa: {enabld: true}")
     assert engine.ingest(passing(3)).new_traces == 3
+    assert Engine(engine.home).ingest(passing(3)).new_traces == 3
     with pytest.raises(InputError, match="enabld"):
         engine.status()
     configure(engine, "gepa: {enabled: true}")

@@ -34,6 +34,19 @@ SHAPES = [
     "mysql --password {}",
     "curl -s -u admin:{} https://example.com",
     "my password is {}",
+    "password_confirmation={}",
+    '{{"pass": "{}"}}',
+    "OPENAI_KEY={}",
+    "Incorrect API key provided: {}",
+    '{{"api_keys": ["{}"]}}',
+    '{{"Authorization": ["Basic {}"]}}',
+    "[('X-Api-Key', '{}')]",
+    '{{"name": "DB_PASSWORD", "value": "{}"}}',
+    "<password>{}</password>",
+    "https://{}@example.com/repo.git",
+    "postgres://app:a/{}@db",
+    "mysql -u root -p{} shop",
+    "https://api.example.com/bot123:{}/send",
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
 ]
 
@@ -67,6 +80,13 @@ def test_no_file_in_the_home_holds_a_secret(engine, shape):
         "task-0123456789abcdef0123 and risk-assessment-for-the-quarter",
         "the bearer of this ticket",
         "Invalid password for user",
+        "refresh_token: timed out after 5 s",
+        "Invalid token: expired",
+        "reset_password: missing required argument",
+        '{"url":"http://localhost:8080","email":"bob@example.com"}',
+        '{"page_token":null,"has_password":true,"boarding_pass":"seat 14C"}',
+        "hf_hub_download_with_retries, dim_sk_customer_address_history",
+        "pypi-publish-release-workflow",
         "missing required argument 'token'",
         "https://example.com:8080/a@b",
         '{"key": "colour", "sort_key": "price"}',
@@ -93,6 +113,11 @@ def test_the_quick_search_of_a_whole_trace_misses_nothing(parts):
 def test_ids_that_hold_secrets_stay_apart_and_can_be_looked_up(engine):
     engine.ingest([Trace(f"sk-{SECRET}{n}", goal=str(n)) for n in range(2)])
     assert [engine.trace(f"sk-{SECRET}{n}").goal for n in range(2)] == ["0", "1"]
+
+
+def test_a_secret_key_alone_is_enough():
+    [step] = admit(Trace("t", steps=(Step("t", metadata={"credentials": {"pw": "x"}}),))).steps
+    assert step.metadata == {"credentials": "[masked]"}
 
 
 def test_a_secret_key_in_metadata_hides_its_whole_value():

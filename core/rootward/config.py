@@ -45,12 +45,13 @@ class ConfigFile:
         self.path = path
         self.current = Config()
         self._read_at: object = None
-        self.reload()
+        self.ever_valid = False
 
     def reload(self) -> Config:
         signature = file_signature(self.path)
         if signature != self._read_at:
             self.current, self._read_at = load_config(self.path), signature
+        self.ever_valid = True
         return self.current
 
 

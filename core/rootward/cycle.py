@@ -136,6 +136,7 @@ def _safe_unattended(entry: Entry) -> bool:
     proven = proof is not None and proof.strict
     return (
         proposal.confidence >= MIN_CONFIDENCE
+        and proposal.estimated_impact > 0
         and not entry.ledger.from_pattern
         and (proven or not proposal.optimization_type.is_text)
     )

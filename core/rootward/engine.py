@@ -62,7 +62,7 @@ class Engine:
         except OSError as error:
             raise RootwardError(f"Cannot use {self.home.root} as the home: {error}") from error
         self._lifecycle = Lifecycle(self.home, self.store, self._config, clock)
-        self._watcher = Watcher(self.home, self.store, self._config, self._lifecycle, clock)
+        self._watcher = Watcher(self.store, self._config, self._lifecycle, clock)
         self._lifecycle.recover()
 
     @property
@@ -78,13 +78,13 @@ class Engine:
         try:
             self._config.reload()
         except InputError as error:  # Every other method reports it, and no trace is lost to it.
-            _log.debug("Storing traces under the last valid settings: %s", error)
+            _log.debug("Storing traces under the last valid settings, if any: %s", error)
         admitted = [admit(trace) for trace in traces]
         diagnoser = _diagnoser(self._config.current.rules)
         with self.store.db.transaction():
             saved = self.store.writer.save_traces(admitted, diagnoser, self._clock())
             watched = self._watcher.enrol(saved.changed)
-        if watched:
+        if watched and self._config.ever_valid:
             self._watcher.check()
         return saved.receipt
 
@@ -184,7 +184,7 @@ class Engine:
         self._config.reload()
         self._lifecycle.recover()
         self._watcher.check()
-        self._run_on_change()
+        self._run_on_change(wait=False)
 
     # Runs
 
@@ -239,10 +239,9 @@ class Engine:
         self._run_on_change()
         return self.proposal(proposal.proposal_id)
 
-    def _run_on_change(self) -> None:
-        reloading.run_pending(
-            self.home, self.store, self._lifecycle, self._config.current.on_change
-        )
+    def _run_on_change(self, wait: bool = True) -> None:
+        command = self._config.current.on_change
+        reloading.run_pending(self.home, self.store, self._lifecycle, command, wait)
 
     def _catch_up(self) -> None:
         """Bring what is derived from the traces up to the present rules and traffic."""

@@ -19,7 +19,7 @@ class Home(NamedTuple):
     @classmethod
     def locate(cls, given: str | Path | None = None) -> "Home":
         chosen = given or os.environ.get("ROOTWARD_HOME") or "~/.rootward"
-        return cls(Path(chosen).expanduser().absolute())
+        return cls(Path(chosen).expanduser().resolve())
 
     @property
     def config(self) -> Path:
@@ -46,6 +46,9 @@ class Home(NamedTuple):
         return self.root / "cases"
 
     def create(self) -> None:
+        # A folder made by hand to be the home is closed too, but not one that serves other ends.
+        if self.root.is_dir() and set(self.root.iterdir()) <= {self.config}:
+            self.root.chmod(PRIVATE_FOLDER)
         for folder in (self.root, self.tools.parent, self.runs):
             folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
 

@@ -44,7 +44,7 @@ class ToolSettings(Struct, frozen=True, forbid_unknown_fields=True):
     blocks_on_failure: tuple[str, ...] = ()
     """Guardrail: these tools are refused while this one's last call in the trace has failed."""
     max_failures: Annotated[int, Meta(ge=1)] | None = None
-    """Guardrail: a call that failed this often in a trace is not made again, arguments alike."""
+    """Guardrail: the same call is refused after this many failures with no success between."""
 
 
 def parse_tools(content: bytes, name: str = "tools.yaml") -> dict[str, ToolSettings]:
@@ -59,7 +59,7 @@ def parse_tools(content: bytes, name: str = "tools.yaml") -> dict[str, ToolSetti
 
 def _settings(tool: str, written: dict[str, Any], name: str) -> ToolSettings:
     try:
-        return msgspec.convert(written, ToolSettings)
+        return msgspec.convert(written, ToolSettings, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{name}: for `{tool}`: {error}".replace("`$.", "`")) from error
 

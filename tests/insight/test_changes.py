@@ -56,3 +56,8 @@ def test_the_trend_compares_today_with_yesterday(engine, clock):
     engine.ingest(mixed(passing(8), failing(2)))
     status = engine.status()
     assert (status.recent_success_rate, status.improvement_trend) == (0.8, 0.3)
+
+
+def test_a_wave_of_unscored_crashes_is_a_shift(engine):
+    engine.ingest(passing(300) + mixed(passing(40), [trace(timeout()) for _ in range(60)]))
+    assert engine.status().change.grew[0].tool_name == "search"

@@ -114,3 +114,20 @@ def test_the_schedule_runs_only_when_enabled_and_due(engine, clock):
     assert engine.cycle_if_due() is None
     clock.advance(1)
     assert engine.cycle_if_due() is not None
+
+
+def test_auto_apply_leaves_alone_what_costs_nothing(engine):
+    configure(engine, "auto_apply: true")
+    engine.ingest(passing(12, timeout(), call("search")))
+    cycle = engine.cycle()
+    assert (cycle.proposals_generated, cycle.proposal_applied) == (1, None)
+
+
+def test_an_open_proposal_follows_its_settings_and_its_target(engine):
+    setting, text = propose(engine, timeout(), not_found())
+    engine.home.tools.write_text("search.timeout: 8\n")
+    path = own_prompt(engine)
+    engine.ingest(passing(10))
+    engine.cycle()
+    assert len(engine.proposals()) == 2 and engine.proposal(text.proposal_id).path == str(path)
+    assert engine.apply(setting.proposal_id).patch_before == "search.timeout: 8\n"

@@ -140,3 +140,29 @@ def test_a_tools_name_cannot_write_other_settings(engine):
     name = "a.timeout: 1\npay"
     engine.apply(proposal_for(engine, failing(4, timeout(name))).proposal_id)
     assert yaml.safe_load(engine.home.tools.read_text()) == {f"{name}.timeout": 12}
+
+
+@pytest.mark.parametrize(("name", "value"), [("confirm", True), ("amount", 100), ("user_id", 7)])
+def test_no_default_ever_makes_a_decision(engine, name, value):
+    refused = failing(4, failure("delete", f"missing argument '{name}'", {"q": 1}))
+    proposal = proposal_for(engine, refused, passing(6, call("delete", {name: value})))
+    assert proposal.optimization_type is OptimizationType.PROMPT_PATCH
+
+
+@pytest.mark.parametrize("error", ["timed out", "429 Too Many Requests", "403 Forbidden"])
+def test_no_setting_is_proposed_for_a_step_that_cannot_obey_it(engine, error):
+    assert proposal_for(
+        engine, failing(4, failure("llm", error, kind="model"))
+    ).optimization_type.is_text
+
+
+@pytest.mark.parametrize(("present", "proposed"), [(1e-5, 1), (30_000, None), (1e308, None)])
+def test_a_timeout_is_never_shortened(engine, present, proposed):
+    proposal = proposal_for(engine, failing(4, timeout(timeout=present, idempotent=True)))
+    assert settings(proposal).get("search.timeout") == proposed
+
+
+def test_pacing_leaves_room_for_the_traffic(engine):
+    working = [passing(1, call("send", ts=100 + n / 5))[0] for n in range(30)]
+    limited = failing(4, failure("send", "429 Too Many Requests"))
+    assert settings(proposal_for(engine, limited, working)) == {"send.min_interval": 0.1}

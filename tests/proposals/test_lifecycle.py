@@ -1,10 +1,16 @@
+import json
+import shlex
+import shutil
+from itertools import permutations
+
 import pytest
 
 from rootward.backend import read_only
+from rootward.engine import Engine
 from rootward.errors import ConflictError, InputError, NotFoundError
 from rootward.model.proposal import Proof
 from rootward.proposals.from_runs import record_proof, texts_to_prove
-from tests.samples import configure, evolved, not_found, own_prompt, propose, timeout
+from tests.samples import CLI, configure, evolved, not_found, own_prompt, propose, timeout
 
 
 @pytest.mark.parametrize("undo", ["rollback", "reject"])
@@ -210,3 +216,36 @@ def test_a_proof_is_void_if_the_patch_was_edited_while_it_ran(engine, edited):
         engine.edit(proposal.proposal_id, "Something else.")
     record_proof(engine.home, proposal.proposal_id, Proof("r", True, "dual_check", ""), tried)
     assert (engine.proposal(proposal.proposal_id).proof is None) == edited
+
+
+@pytest.mark.parametrize("order", permutations(range(3)))
+def test_kept_patches_come_out_in_any_order(engine, order):
+    proposals = propose(engine, *map(not_found, "abc"))
+    for proposal in proposals:
+        engine.keep(engine.apply(proposal.proposal_id).proposal_id)
+    for number in order:
+        engine.rollback(proposals[number].proposal_id)
+    assert not engine.home.guidance.exists()
+
+
+@pytest.mark.parametrize(
+    "mine", ["{search.timeout: 5, pay.max_failures: 1}", "search.timeout: 5\rpay.max_failures: 1\r"]
+)
+def test_a_layout_that_cannot_be_patched_by_line_loses_no_setting(engine, mine):
+    engine.home.tools.write_text(mine)
+    [proposal] = propose(engine, timeout())
+    assert "to a line" in engine.refusal(proposal.proposal_id, "apply")
+
+
+def test_a_copied_home_changes_only_its_own_files(engine, tmp_path):
+    [proposal] = propose(engine, timeout())
+    engine.apply(proposal.proposal_id)
+    copy = Engine(shutil.copytree(engine.home.root, tmp_path / "copy"))
+    copy.rollback(proposal.proposal_id)
+    assert engine.home.tools.exists() and not copy.home.tools.exists()
+
+
+def test_on_change_may_itself_call_rootward(engine):
+    configure(engine, json.dumps({"on_change": f"{shlex.join(CLI)} proposals $ROOTWARD_PROPOSAL"}))
+    [proposal] = propose(engine, timeout())
+    assert engine.apply(proposal.proposal_id).on_change.state == "done"

@@ -168,3 +168,16 @@ def test_on_change_waits_for_a_process_that_is_not_the_agents(engine, applied):
     assert applied().on_change.state == "pending" and not (engine.home.root / "reloaded").exists()
     engine.tick()
     assert applied().on_change.state == "done" and (engine.home.root / "reloaded").exists()
+
+
+def test_crashes_that_are_never_scored_still_undo_a_change(engine, applied):
+    version = overlay_version(engine)
+    engine.ingest(
+        mixed(passing(20, version=version), [trace(timeout(), version=version) for _ in range(30)])
+    )
+    assert (applied().status, applied().metrics_after.basis) == ("rolled_back", "inferred")
+
+
+def test_scores_that_come_very_late_are_waited_for(engine, applied):
+    engine.ingest([trace(call("a"), version=overlay_version(engine)) for _ in range(250)])
+    assert applied().stage == "watching"

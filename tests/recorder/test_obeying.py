@@ -150,3 +150,22 @@ def test_a_broken_file_leaves_the_last_settings_and_warns_once(obey, caplog):
             api()
     assert [timeout for *_, timeout in calls] == [12, 12, 12]
     assert len(caplog.records) == 1 and "timeout" in caplog.text
+
+
+def test_a_failed_call_may_be_repeated_after_a_new_login(obey):
+    api, _ = flaky(2)
+    obey("api.max_failures: 1")
+    with rootward.trace():
+        for ending in "ab":
+            with pytest.raises(ConnectionError):
+                api("x" * 2000 + ending)
+        rootward.tool(lambda: "logged in")()
+        assert api("x" * 2000 + "a") == [3]
+
+
+def test_a_run_that_ends_on_a_refusal_has_failed(obey, recorded):
+    api, _ = flaky(0)
+    obey("api.only_after: [lookup]")
+    with rootward.trace(), pytest.raises(rootward.ToolRefusedError):
+        api()
+    assert not recorded()[0].succeeded

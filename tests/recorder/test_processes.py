@@ -63,3 +63,13 @@ def test_a_home_that_cannot_exist_gives_one_warning(tmp_path, monkeypatch):
     monkeypatch.setenv("ROOTWARD_HOME", str(tmp_path / "file" / "home"))
     done = run_python(AGENT + "serve(1); serve(2)")
     assert (done.returncode, done.stderr.count("\n")) == (0, 1)
+
+
+def test_a_pool_that_is_terminated_loses_nothing(engine):
+    pool = """
+import multiprocessing
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.map(serve, range(20))
+"""
+    assert run_python(AGENT + pool).returncode == 0
+    assert engine.status().total_traces == 20

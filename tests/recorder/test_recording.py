@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import pytest
 
@@ -158,3 +159,53 @@ def test_a_prompt_read_once_at_start_is_not_live(recorded, engine, clock):
         assert proposal.patch_after in rootward.read_prompt(path)
     recorded()
     assert engine.proposal(proposal.proposal_id).watch.pickup == "live, seen in 1 trace"
+
+
+@pytest.mark.parametrize("around_the_trace", [False, True])
+async def test_a_run_that_its_caller_times_out_blames_the_tool(recorded, engine, around_the_trace):
+    @rootward.tool
+    async def hang():
+        await asyncio.Event().wait()
+
+    async def serve():
+        with rootward.trace("g"):
+            await (hang() if around_the_trace else asyncio.wait_for(hang(), 0.01))
+
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(serve(), 0.05 if around_the_trace else None)
+    assert not recorded()[0].succeeded
+    assert [(f.tool_name, f.failure_category) for f in engine.findings()] == [("hang", "timeout")]
+
+
+async def test_a_stream_is_one_step_that_lasts_until_its_end(recorded):
+    @rootward.tool
+    def pages():
+        yield "one"
+        raise ConnectionError("reset")
+
+    @rootward.tool
+    async def tokens():
+        yield "two"
+
+    with rootward.trace("g"):
+        with pytest.raises(ConnectionError):
+            for page in pages():
+                search(page)
+        assert [token async for token in tokens()] == ["two"]
+    steps = [(step.tool_name, step.parent_id, step.status) for step in recorded()[0].steps]
+    assert steps == [
+        ("pages", None, "error"),
+        ("search", None, "success"),
+        ("tokens", None, "success"),
+    ]
+
+
+def test_a_record_shows_only_the_fields_that_its_repr_would(recorded):
+    @dataclass
+    class Login:
+        user: str
+        pin: str = field(repr=False)
+
+    with rootward.trace("g"), rootward.step("s", Login("ada", "1234")):
+        pass
+    assert recorded()[0].steps[0].input_summary == '{"user":"ada"}'

@@ -198,3 +198,10 @@ def test_the_home_is_private(engine):
     engine.apply(proposal.proposal_id)
     everything = [engine.home.root, *engine.home.root.rglob("*")]
     assert [path for path in everything if path.stat().st_mode & 0o077] == []
+
+
+def test_parts_whose_steps_have_no_ids_lose_nothing(engine):
+    parts = [trace(call("first"), trace_id="t"), trace(call("second"), trace_id="t")]
+    for part in parts * 2:
+        engine.ingest([part])
+    assert engine.trace("t").tool_sequence == ["first", "second"]

@@ -18,6 +18,7 @@ from rootward_console.wording import moment, one_line, percent
 
 _NO_TRACES = "No traces yet. Try `rootward import FILE`, or `rootward init` to connect an agent."
 _DEEPEST_INDENT = 12
+_LIMIT = click.IntRange(1, 1_000_000_000)
 
 
 @command()
@@ -29,7 +30,7 @@ def status(session: Session) -> None:
 
 @command()
 @click.argument("trace_id", metavar="[ID]", required=False)
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--limit", type=_LIMIT, default=20, show_default=True)
 @click.option("--filter", "written", metavar="WORDS", default="", help=FILTER_HELP)
 def traces(session: Session, trace_id: str | None, limit: int, written: str) -> None:
     """List the newest traces, or show one."""
@@ -46,7 +47,7 @@ def traces(session: Session, trace_id: str | None, limit: int, written: str) -> 
 
 @command()
 @click.option("--since", type=parse_hours, metavar="AGE", help="Such as 30m, 24h or 7d.")
-@click.option("--limit", type=click.IntRange(1), help="Only this many.")
+@click.option("--limit", type=_LIMIT, help="Only this many.")
 def findings(session: Session, since: float | None, limit: int | None) -> None:
     """List what goes wrong, by priority."""
     found = session.backend.findings(since, limit)
@@ -54,7 +55,7 @@ def findings(session: Session, since: float | None, limit: int | None) -> None:
 
 
 @command()
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--limit", type=_LIMIT, default=20, show_default=True)
 def history(session: Session, limit: int) -> None:
     """Show past cycles and the audit log."""
     found = session.backend.history(limit)

@@ -43,10 +43,12 @@ class Diagnoser:
         else:
             return _SEEMS_FINE if score is None else _PASSED if score >= PASSING_SCORE else _FAILED
         tree = StepTree(trace.steps)
+        ended_well = not ended_in_failure(tree)
         return Diagnosis(
-            succeeded=not ended_in_failure(tree) if score is None else score >= PASSING_SCORE,
+            succeeded=ended_well if score is None else score >= PASSING_SCORE,
             inferred=score is None,
             causes=self._causes(tree, find_roots(tree, trace.failed_steps)),
+            ended_well=ended_well,
         )
 
     def _causes(self, tree: StepTree, roots: list[Root]) -> tuple[Cause, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rootward.insight.advice import advice_for
-from rootward.insight.sessions import one_per_session, settled_outcomes
+from rootward.insight.sessions import best_basis, sessions_on, settled_outcomes
 from rootward.model.finding import Change, Growth
 from rootward.stats import find_shift, rate_difference
 from rootward.store import Store
@@ -28,13 +28,6 @@ class Sides(NamedTuple):
     after: list[Outcome]
 
 
-def like_with_like(outcomes: list[Outcome]) -> list[Outcome]:
-    """One outcome a session, all scored or all inferred: a change in their mix is no shift."""
-    scored = [outcome for outcome in outcomes if not outcome.inferred]
-    inferred = [outcome for outcome in outcomes if outcome.inferred]
-    return one_per_session(scored if 4 * len(scored) >= len(inferred) else inferred)
-
-
 def last_shift(sessions: list[Outcome], alpha: float = _FALSE_ALARMS) -> Sides | None:
     shift = find_shift([bool(session.succeeded) for session in sessions], alpha=alpha)
     if shift is None:
@@ -48,9 +41,14 @@ def last_change(store: Store, span: Span, now: float) -> Change | None:
     if span.stop - span.start > RECENT_TRACES:
         views.append(range(*span)[:: -((span.stop - span.start) // _SPREAD_TRACES)])
     for positions in views:
-        sessions = like_with_like(settled_outcomes(store, positions, now))
-        if sides := last_shift(sessions, _FALSE_ALARMS / len(views)):
-            return _change(store, sides)
+        outcomes = settled_outcomes(store, positions, now)
+        bases = [best_basis(outcomes)]
+        if bases == ["scored"] and any(o.inferred and not o.ended_well for o in outcomes):
+            bases.append("inferred")  # Runs that crash are never scored.
+        for basis in bases:
+            alpha = _FALSE_ALARMS / len(views) / len(bases)
+            if sides := last_shift(sessions_on(basis, outcomes), alpha):
+                return _change(store, sides)
     return None
 
 

@@ -3,15 +3,29 @@
 from collections.abc import Iterable
 from zlib import crc32
 
+from rootward.model.proposal import Basis
 from rootward.store import Store
 from rootward.store.traces import Outcome
 
 # A trace whose root span has not come after this long is taken as it stands.
 SETTLE_SECONDS = 300
+BASES: tuple[Basis, ...] = ("scored", "inferred")
 
 
 def settled_outcomes(store: Store, positions: Iterable[int], now: float) -> list[Outcome]:
     return store.traces.outcomes(positions, settled_before=now - SETTLE_SECONDS)
+
+
+def best_basis(outcomes: list[Outcome]) -> Basis:
+    scored = sum(not outcome.inferred for outcome in outcomes)
+    return "scored" if 5 * scored >= len(outcomes) else "inferred"
+
+
+def sessions_on(basis: Basis, outcomes: list[Outcome]) -> list[Outcome]:
+    """Like with like: only the scored traces, or every trace by how it ended."""
+    if basis == "scored":
+        return one_per_session(outcome for outcome in outcomes if not outcome.inferred)
+    return [each._replace(succeeded=each.ended_well) for each in one_per_session(outcomes)]
 
 
 def one_per_session(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -48,6 +48,8 @@ class Diagnosis(Struct, frozen=True, gc=False):
     inferred: bool
     """The trace has no score, so `succeeded` comes from how it ended."""
     causes: tuple[Cause, ...] = ()
+    ended_well: bool = True
+    """What would be inferred, whether or not there is a score."""
 
 
 class Trait(Struct, frozen=True, gc=False, order=True):

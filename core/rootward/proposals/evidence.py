@@ -37,7 +37,7 @@ class Draft:
 class Failure:
     trace: Trace
     step: Step
-    affected: tuple[str, ...]
+    affected: frozenset[str]
 
     @property
     def earlier_tools(self) -> set[str]:
@@ -79,6 +79,11 @@ class Evidence:
     def idempotent(self) -> bool:
         """Only the tool's author can know, so this is so only if every failure declares it."""
         return all(failure.step.metadata.get("idempotent") is True for failure in self.failures)
+
+    @property
+    def is_tool(self) -> bool:
+        """Only a tool obeys settings. A model's or a planner's step does not."""
+        return all(failure.step.kind == "tool" for failure in self.failures)
 
     @cached_property
     def skipped_lookup(self) -> str | None:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from rootward.config import ConfigFile
+from rootward.config import ConfigFile, load_config
 from rootward.errors import ConflictError, NotFoundError
 from rootward.home import Home
 from rootward.insight import findings
@@ -34,7 +34,7 @@ def record_pass(
     store, lifecycle = _open(home)
     file, before, after = change
     run = f"run {proof.run_id}"
-    targets = ConfigFile(home.config).current.targets
+    targets = load_config(home.config).targets
     named = [name for name, written in targets.items() if home.resolve(written) == file]
     entry = Entry(
         Proposal(

@@ -58,7 +58,12 @@ class Lifecycle:
             before, after = self.contents(entry)
             now = self._clock()
             baseline = verdicts.baseline(self._store, now)
-            entry = entry.noted(bytes_before=before, bytes_after=after, baseline=baseline)
+            entry = entry.noted(
+                bytes_before=before,
+                bytes_after=after,
+                baseline=baseline,
+                in_overlay=patches.is_overlay(self._home, entry.proposal),
+            )
             entry = self._decided(entry, status=_APPLIED, applied_at=now)
             entry = verdicts.judged(entry, self._store, self._config.current.gepa, now)
             return self._change_file(entry, after, self._audit(entry, "apply", who, why))

@@ -56,18 +56,24 @@ def patched(proposal: Proposal, current: bytes | None) -> bytes:
 
 def unpatched(entry: Entry, current: bytes | None) -> bytes | None:
     """None where the file should not exist."""
-    proposal, ledger = entry.proposal, entry.ledger
+    ledger = entry.ledger
     if current is None:
         return None
     if current == ledger.bytes_after:
         return ledger.bytes_before
-    text = as_text(current)
-    if proposal.optimization_type.is_text:
-        result = text_merge.merge(as_text(ledger.bytes_after), text, as_text(ledger.bytes_before))
-    else:
+    result = _as_bytes(_without_patch(entry, as_text(current)))
+    return None if ledger.in_overlay and not result.strip() else result
+
+
+def _without_patch(entry: Entry, text: str) -> str:
+    proposal, ledger = entry.proposal, entry.ledger
+    if not proposal.optimization_type.is_text:
         old, new = map(settings_file.parse, (proposal.patch_after, proposal.patch_before))
-        result = settings_file.change(text, old, new)
-    return _as_bytes(result) if result.strip() or ledger.bytes_before is not None else None
+        return settings_file.change(text, old, new)
+    appended = not proposal.patch_before
+    if appended and (rest := text_merge.remove_paragraph(text, proposal.patch_after)) is not None:
+        return rest
+    return text_merge.merge(as_text(ledger.bytes_after), text, as_text(ledger.bytes_before))
 
 
 def in_effect(entry: Entry, current: bytes | None) -> bool:

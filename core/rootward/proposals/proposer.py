@@ -1,6 +1,6 @@
 """Decides which findings earn a proposal, and makes it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 from itertools import islice
@@ -38,7 +38,8 @@ class Proposer:
     ) -> None:
         self._home, self._store, self._config = home, store, config
         self._diagnoser, self._now = diagnoser, now
-        self._earlier = store.proposals.entries()
+        # A stale proposal is forgotten here, and so is made again under the same id.
+        self._earlier = [entry for entry in store.proposals.entries() if not self._is_stale(entry)]
         self._by_finding: dict[str, list[Entry]] = {}
         for entry in self._earlier:
             self._by_finding.setdefault(entry.proposal.finding_id, []).append(entry)
@@ -57,6 +58,24 @@ class Proposer:
         earning.sort(key=lambda finding: -finding.priority)
         entries = (self._entry(finding, span) for finding in earning)
         return list(islice(filter(None, entries), MOST_PER_CYCLE))
+
+    def _is_stale(self, entry: Entry) -> bool:
+        """Open and unedited, but drafted for another file or against other settings."""
+        proposal, kind = entry.proposal, entry.proposal.optimization_type
+        if (
+            proposal.status is not ProposalStatus.PROPOSED
+            or proposal.patch_after != entry.ledger.template
+        ):
+            return False
+        if kind.is_text:
+            return proposal.path != str(
+                patches.path_for(self._home, self._config, kind, proposal.target)
+            )
+        keys = settings_file.parse(proposal.patch_after)
+        return self._present(keys) != settings_file.parse(proposal.patch_before)
+
+    def _present(self, keys: Iterable[str]) -> settings_file.Settings:
+        return settings_file.present_values(patches.as_text(self._tools_file), keys)
 
     def _earning_causes(self, span: Span) -> Iterator[CauseStats]:
         causes = self._store.counts.causes(span, _FINDINGS_CONSIDERED)
@@ -128,7 +147,7 @@ class Proposer:
         if draft.kind.is_text:
             return "", draft.text
         wanted = {f"{finding.tool_name}.{name}": value for name, value in draft.settings.items()}
-        present = settings_file.present_values(patches.as_text(self._tools_file), wanted)
+        present = self._present(wanted)
         changed = [key for key in wanted if present.get(key) != wanted[key]]
         return (
             settings_file.render({key: present[key] for key in changed if key in present}),
@@ -147,7 +166,7 @@ class Proposer:
         for cause in self._diagnoser.diagnose(trace).causes:
             if (cause.category, cause.tool_name, cause.signature) == wanted:
                 step = next(step for step in trace.steps if step.step_id == cause.step_id)
-                return Failure(trace, step, cause.affected)
+                return Failure(trace, step, frozenset(cause.affected))
         return None
 
     @cached_property

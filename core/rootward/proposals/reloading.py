@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from tempfile import TemporaryFile
 
 from rootward.home import Home
@@ -14,10 +15,15 @@ TIMEOUT_SECONDS = 120
 _OUTPUT_SHOWN = 300
 
 
-def run_pending(home: Home, store: Store, lifecycle: Lifecycle, command: str | None) -> None:
+def run_pending(
+    home: Home, store: Store, lifecycle: Lifecycle, command: str | None, wait: bool
+) -> None:
+    """Without `wait`, leave it to whoever is at it now, which may be this very process's parent."""
     if not command or not store.proposals.awaiting_reload():
         return
-    with home.lock("on_change"):
+    from filelock import Timeout
+
+    with suppress(Timeout), home.lock("on_change").acquire(blocking=wait):
         for pending in store.proposals.awaiting_reload():
             result = _run(command, home, pending.proposal)
             with lifecycle.locked():

@@ -28,8 +28,9 @@ def present_values(text: str, keys: Iterable[str]) -> Settings:
 
 def change(text: str, old: Settings, new: Settings) -> str:
     """Take each setting from its `old` value to its `new` one. Absent means unset."""
+    present = parse(text)
     for key in {**old, **new}:
-        value = parse(text).get(key)
+        value = present.get(key)
         if value == new.get(key):
             continue
         if value != old.get(key):
@@ -39,7 +40,7 @@ def change(text: str, old: Settings, new: Settings) -> str:
         replacement = render({key: new[key]}) if key in new else ""
         lines[_lines_of(text, key) or slice(len(lines), None)] = as_lines(replacement, text)
         text = join_lines(lines, text)
-    if present_values(text, {**old, **new}) != new:
+    if parse(text) != {key: value for key, value in present.items() if key not in old} | new:
         raise ConflictError("it does not have one `<tool>.<setting>: value` to a line")
     return text
 

@@ -41,6 +41,20 @@ def append_paragraph(current: str, paragraph: str) -> str:
     )
 
 
+def remove_paragraph(current: str, paragraph: str) -> str | None:
+    """Without its last copy and the gap before it. None if it is not there, line for line."""
+    lines, wanted = split_lines(current), _bare(split_lines(paragraph.strip()))
+    bare = _bare(lines)
+    for start in reversed(range(len(lines))):
+        if bare[start : (stop := start + len(wanted))] == wanted:
+            if start and not bare[start - 1]:
+                start -= 1
+            elif not start and bare[stop : stop + 1] == [""]:
+                stop += 1
+            return "".join(lines[:start] + lines[stop:])
+    return None
+
+
 def merge(base: str, current: str, wanted: str) -> str:
     """Carry the change from `base` to `wanted` into `current`, which a person may have edited."""
     if current == base:

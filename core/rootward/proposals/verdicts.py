@@ -1,18 +1,15 @@
 """Which sessions the watch compares, and what it makes of them."""
 
 from rootward.config import LoopSettings
-from rootward.insight.changes import RECENT_TRACES, last_shift, like_with_like
-from rootward.insight.sessions import one_per_session, settled_outcomes
+from rootward.insight.changes import RECENT_TRACES, last_shift
+from rootward.insight.sessions import BASES, best_basis, sessions_on, settled_outcomes
 from rootward.model.proposal import Basis, Metrics, ProposalStatus, Watch
-from rootward.stats import MIN_BASELINE, rate_difference, watch_outcomes
+from rootward.stats import MIN_BASELINE, WatchResult, rate_difference, watch_outcomes
 from rootward.store import Store
 from rootward.store.proposals import Entry
 from rootward.store.traces import Outcome
 
 BASELINE_SESSIONS = 300
-# With this many sessions in and no score among them, scores are not merely late.
-_SESSIONS_WITHOUT_SCORES = 50
-_BASES: tuple[Basis, ...] = ("scored", "inferred")
 
 
 def baseline(store: Store, now: float) -> dict[Basis, tuple[int, int]]:
@@ -20,33 +17,43 @@ def baseline(store: Store, now: float) -> dict[Basis, tuple[int, int]]:
     recent = range(*store.counts.span())[-RECENT_TRACES:]
     undone = store.proposals.exposed_to_undone(recent.start)
     outcomes = settled_outcomes(store, (at for at in recent if at not in undone), now)
-    sessions = like_with_like(outcomes)
+    sessions = sessions_on(best_basis(outcomes), outcomes)
     steady = _since_last_patch(store, shift.after if (shift := last_shift(sessions)) else sessions)
     if len(steady) < len(sessions):
         first = sessions[-max(len(steady), MIN_BASELINE) :][0]
-        outcomes = [outcome for outcome in outcomes if outcome >= first]
-    newest = {basis: _successes(outcomes, basis)[-BASELINE_SESSIONS:] for basis in _BASES}
+        outcomes = [outcome for outcome in outcomes if outcome[:2] >= first[:2]]
+    newest = {basis: _successes(basis, outcomes)[-BASELINE_SESSIONS:] for basis in BASES}
     return {basis: (sum(successes), len(successes)) for basis, successes in newest.items()}
 
 
 def judged(entry: Entry, store: Store, settings: LoopSettings, now: float) -> Entry:
     """The entry with its watch and metrics brought up to date."""
     exposed = store.proposals.exposed(entry.proposal.proposal_id)
-    outcomes = settled_outcomes(store, exposed, now)
-    after = {basis: _successes(outcomes, basis) for basis in _BASES}
-    basis = _basis(entry.ledger.baseline, after)
-    succeeded, sessions = entry.ledger.baseline[basis]
-    result = watch_outcomes(
-        [True] * succeeded + [False] * (sessions - succeeded),
-        after[basis],
-        threshold=settings.auto_rollback_threshold,
-        rule=settings.rollback_rule,
+    outcomes, before = settled_outcomes(store, exposed, now), entry.ledger.baseline
+
+    def watched(basis: Basis) -> WatchResult:
+        succeeded, sessions = before[basis]
+        return watch_outcomes(
+            [True] * succeeded + [False] * (sessions - succeeded),
+            _successes(basis, outcomes),
+            threshold=settings.auto_rollback_threshold,
+            rule=settings.rollback_rule,
+        )
+
+    # Scores see failures that raise no error, so they decide wherever there are enough of them.
+    basis: Basis = (
+        "scored" if before["scored"][1] >= min(MIN_BASELINE, before["inferred"][1]) else "inferred"
     )
+    result = watched(basis)
+    # But a run that crashes is never scored, and a change must not hide its harm that way.
+    crashes = any(outcome.inferred and not outcome.ended_well for outcome in outcomes)
+    if crashes and (by_endings := watched("inferred")).verdict == "roll_back":
+        basis, result = "inferred", by_endings
     reason = result.reason
-    if outcomes and not after[basis] and sessions >= MIN_BASELINE:
-        reason = f"no verdict: the baseline's outcomes are {basis}, and none since the change is"
+    if outcomes and not result.sessions and before[basis][1] >= MIN_BASELINE:
+        reason = "waiting for scores: the sessions before were scored, and none since is"
     return entry.changed(
-        metrics_before=Metrics(_rounded(result.before_rate), sessions, basis),
+        metrics_before=Metrics(_rounded(result.before_rate), before[basis][1], basis),
         metrics_after=Metrics(_rounded(result.after_rate), result.sessions, basis),
         watch=Watch(
             verdict=result.verdict,
@@ -73,18 +80,8 @@ def _since_last_patch(store: Store, sessions: list[Outcome]) -> list[Outcome]:
     return sessions if moved.low <= 0 <= moved.high else since
 
 
-def _successes(outcomes: list[Outcome], basis: Basis) -> list[bool]:
-    alike = [outcome for outcome in outcomes if outcome.inferred == (basis == "inferred")]
-    return [bool(outcome.succeeded) for outcome in one_per_session(alike)]
-
-
-def _basis(before: dict[Basis, tuple[int, int]], after: dict[Basis, list[bool]]) -> Basis:
-    """Scores see failures that raise no error, so they are used wherever there are enough."""
-    scored, inferred = before["scored"][1], before["inferred"][1]
-    if inferred < MIN_BASELINE:
-        return "scored" if scored >= inferred else "inferred"
-    scores_stopped = not after["scored"] and len(after["inferred"]) >= _SESSIONS_WITHOUT_SCORES
-    return "inferred" if scored < MIN_BASELINE or scores_stopped else "scored"
+def _successes(basis: Basis, outcomes: list[Outcome]) -> list[bool]:
+    return [bool(session.succeeded) for session in sessions_on(basis, outcomes)]
 
 
 def _rounded(rate: float | None) -> float | None:

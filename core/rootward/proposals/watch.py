@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rootward.config import ConfigFile
 from rootward.errors import RootwardError
-from rootward.home import Home, read_if_present
+from rootward.home import read_if_present
 from rootward.model.proposal import SEEN_LIMIT, ProposalStatus
 from rootward.model.trace import Trace
 from rootward.overlay import version_of, version_prefix
@@ -25,13 +25,12 @@ _MOST_EXPOSURES = 20_000
 class Watcher:
     def __init__(
         self,
-        home: Home,
         store: Store,
         config: ConfigFile,
         lifecycle: Lifecycle,
         clock: Callable[[], float],
     ) -> None:
-        self._home, self._store, self._config = home, store, config
+        self._store, self._config = store, config
         self._lifecycle, self._clock = lifecycle, clock
 
     def enrol(self, traces: dict[int, Trace]) -> bool:
@@ -62,7 +61,7 @@ class Watcher:
             at for at, trace in traces.items() if versions.intersection(trace.version.split())
         ]
         by_clock = []
-        if not patches.is_overlay(self._home, proposal):
+        if not entry.ledger.in_overlay:
             prefix = version_prefix(Path(proposal.path))
             by_clock = [
                 position

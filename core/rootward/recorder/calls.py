@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rootward.overlay import ToolSettings
 
 _RECEIVERS = ("self", "cls")
+# Calls that come faster than their pace for good would otherwise queue without end.
+_LONGEST_WAIT = 30
 
 
 class Tool:
@@ -27,15 +29,12 @@ class Tool:
         self._next_turn = 0.0
         self._turns = threading.Lock()
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Call":
-        return Call(self, args, kwargs)
-
     def wait_for_turn(self, interval: float | None, now: float) -> float:
         """Book the next free moment, and return the seconds until it."""
         if not interval:
             return 0.0
         with self._turns:
-            turn = max(now, self._next_turn)
+            turn = min(max(now, self._next_turn), now + _LONGEST_WAIT)
             self._next_turn = turn + interval
         return turn - now
 
@@ -50,6 +49,7 @@ class Call(StepRecording):
             self._given.pop(tool.positional[0], None)
         self._settings: ToolSettings | None = None
         self._attempts = 0
+        self._identity: Hashable = None
         self._key: Hashable | None = None
         super().__init__(tool.name, self._given, "tool")
 
@@ -69,23 +69,35 @@ class Call(StepRecording):
             self._remember(await self._with_retries_async(settings))
         return self.output
 
+    def stream(self) -> Any:
+        """The tool's generator. Its consumer runs between items, so is not inside this step."""
+        self._prepare()
+        self.step_aside()
+        return self._tool.function(*self._args, **self._kwargs)
+
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._attempts > 1:
             self.metadata["attempts"] = self._attempts
         if self.trace and error is None:
             self.trace.last_call_worked[self.name] = True
             self.trace.worked.add(self.name)
+            self.trace.failed_calls.clear()  # It may have mended things, as a new login does.
         elif self.trace and not isinstance(error, GuardrailError):
             self.trace.last_call_worked[self.name] = False
-            self.trace.failed_calls[self.name, self.input] += 1
+            self.trace.failed_calls[self._identity] += 1
             self.metadata |= self._what_a_fix_may_use()
         super().__exit__(kind, error, traceback)
 
     def _prepare(self) -> "ToolSettings | None":
         overlay = self.trace.overlay if self.trace else runtime.current().overlay.current()
-        if self.trace and overlay.tools:
-            rules.check_guardrails(self.name, self.input, self.trace)
         self._settings = settings = overlay.tools.get(self.name)
+        if settings and settings.max_failures:
+            self._identity = (
+                self.name,
+                object() if (key := key_for(self._args, self._kwargs)) is None else key,
+            )
+        if self.trace and overlay.tools:
+            rules.check_guardrails(self.name, self._identity, self.trace)
         if settings:
             changes = rules.corrected(self.name, self._given, settings)
             if settings.timeout and "timeout" in self._tool.parameters:

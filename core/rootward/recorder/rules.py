@@ -1,5 +1,6 @@
 """The checks in tools.yaml that come before a call: on its arguments, and guardrails."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -26,16 +27,14 @@ def corrected(tool: str, given: dict[str, Any], settings: "ToolSettings") -> dic
     return changes
 
 
-def check_guardrails(tool: str, arguments: str, trace: Recording) -> None:
+def check_guardrails(tool: str, call: Hashable, trace: Recording) -> None:
     for other, worked in list(trace.last_call_worked.items()):
         if not worked and (theirs := trace.overlay.tools.get(other)):
             _refuse_if(tool in theirs.blocks_on_failure, tool, f"it needs {other}, which failed")
     if settings := trace.overlay.tools.get(tool):
         for lookup in settings.only_after:
             _refuse_if(lookup not in trace.worked, tool, f"call {lookup} first")
-        spent = (
-            settings.max_failures and trace.failed_calls[tool, arguments] >= settings.max_failures
-        )
+        spent = settings.max_failures and trace.failed_calls[call] >= settings.max_failures
         _refuse_if(bool(spent), tool, "the same call has already failed, so do something else")
 
 

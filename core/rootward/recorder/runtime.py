@@ -38,6 +38,13 @@ class Runtime:
         self.overlay = RemoteOverlay(self._connect) if self._url else LocalOverlay(self._home)
         self._backend: Backend | None = None
         self.sender = Sender(self._store)
+        processes = sys.modules.get("multiprocessing")
+        self._pool_worker = bool(processes and processes.current_process().daemon)
+
+    def send(self, trace: Trace) -> None:
+        self.sender.send(trace)
+        if self._pool_worker:  # It is killed without notice as soon as its result is in.
+            self.sender.flush(_PATIENCE_SECONDS)
 
     def _store(self, batch: list[Trace]) -> None:
         self._backend = backend = self._backend or self._connect()

@@ -3,8 +3,11 @@
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Hashable
 from itertools import count
 from typing import Any, Self
+
+from msgspec.structs import replace
 
 from rootward.errors import ToolRefusedError
 from rootward.model.trace import MAX_STEPS, Step, StepKind, StepStatus, Trace
@@ -44,7 +47,7 @@ class Recording(_Block):
         self.step_ids = count(1)
         self.last_call_worked: dict[str, bool] = {}
         self.worked: set[str] = set()
-        self.failed_calls: Counter[tuple[str, str]] = Counter()
+        self.failed_calls: Counter[Hashable] = Counter()
         self._steps: list[Step] = []
         self._last_error: tuple[BaseException, str] | None = None
 
@@ -62,10 +65,13 @@ class Recording(_Block):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         scope.set(self._outer)
         ended = self.clock()
-        if isinstance(error, Exception):
+        if error and (isinstance(error, Exception) or _is_cancellation(error)):
             self._record_crash(error, ended)
+        elif self._steps and self._steps[-1].error_detail.startswith(GuardrailError.__name__):
+            # The agent got no further, and the watch must see what the guardrail cost.
+            self._steps[-1] = replace(self._steps[-1], status="error")
         self.open, self._last_error = False, None
-        runtime.current().sender.send(
+        runtime.current().send(
             Trace(
                 trace_id=self.trace_id,
                 session_id=str(self.session_id or ""),
@@ -81,7 +87,7 @@ class Recording(_Block):
 
     def add(self, step: Step, error: BaseException | None) -> None:
         if not self.open:  # It began inside the trace and outlived it.
-            runtime.current().sender.send(Trace(self.trace_id, steps=(step,)))
+            runtime.current().send(Trace(self.trace_id, steps=(step,)))
         elif len(self._steps) < MAX_STEPS:
             self._steps.append(step)
         else:
@@ -89,9 +95,19 @@ class Recording(_Block):
         if error and self.open:
             self._last_error = error, step.step_id
 
-    def _record_crash(self, error: Exception, at: float) -> None:
+    def _record_crash(self, error: BaseException, at: float) -> None:
         """Make the trace end in this error, unless its last step already does."""
         raised, step_id = self._last_error or (None, None)
+        out_of_time = _is_cancellation(error) or isinstance(error, TimeoutError)
+        if out_of_time and raised and _is_cancellation(raised):
+            # A step that is cancelled has failed only if the run then dies of it.
+            self._steps = [
+                replace(step, status="timeout", error_detail="cancelled at the caller's deadline")
+                if step.error_detail.startswith("CancelledError")
+                else step
+                for step in self._steps
+            ]
+            raised = error
         if raised is error and self._steps[-1].step_id == step_id and self._steps[-1].failed:
             return
         caused = raised is not None and raised in (error, error.__cause__, error.__context__)
@@ -99,7 +115,7 @@ class Recording(_Block):
             "agent",
             step_id=str(next(self.step_ids)),
             parent_id=step_id if caused else None,
-            status=_status(error) if not isinstance(error, GuardrailError) else "error",
+            status="timeout" if out_of_time or _status(error) == "timeout" else "error",
             error_detail=describe_error(error),
             ts=at,
             kind="agent",
@@ -116,11 +132,17 @@ class StepRecording(_Block):
         self.output: object = ""
         self.metadata: dict[str, Any] = {}
         self.trace: Recording | None = None
-        self._failure = ""
+        self._failure, self._is_parent = "", False
 
     def fail(self, error: str) -> None:
         """Mark the step as failed without raising."""
         self._failure = str(error) or "failed"
+
+    def step_aside(self) -> None:
+        """Go on recording, but stop being the parent of new steps."""
+        if self._is_parent:
+            scope.set(self._outer)
+            self._is_parent = False
 
     def __enter__(self) -> Self:
         self._outer = outer = scope.get()
@@ -129,12 +151,13 @@ class StepRecording(_Block):
             self._id = str(next(self.trace.step_ids))
             self._started = self.trace.clock()
             scope.set((self.trace, self._id))
+            self._is_parent = True
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if not (self.trace and self._outer):
             return
-        scope.set(self._outer)
+        self.step_aside()
         status: StepStatus = _status(error) if error else "error" if self._failure else "success"
         step = Step(
             self.name,
@@ -168,7 +191,7 @@ def step(name: str, input: object = "", *, kind: StepKind | None = None) -> Step
 
 def score(trace_id: str, value: float) -> None:
     """Score a trace that has ended, as when the user's rating comes later."""
-    runtime.current().sender.send(Trace(str(trace_id), success_score=_valid_score(value)))
+    runtime.current().send(Trace(str(trace_id), success_score=_valid_score(value)))
 
 
 def open_trace() -> Recording | None:
@@ -178,6 +201,10 @@ def open_trace() -> Recording | None:
 
 def _milliseconds(seconds: float) -> float:
     return max(0.0, round(1000 * seconds, 3))
+
+
+def _is_cancellation(error: BaseException) -> bool:
+    return type(error).__name__ == "CancelledError"  # By name, as asyncio is slow to import.
 
 
 def _status(error: BaseException) -> StepStatus:

@@ -8,6 +8,7 @@ import msgspec
 # More than the store keeps, so that it sees the whole of a secret that straddles its cut.
 _CHARS = 1000
 _VALUES = 48
+_RECORD_MARKS = ("__dataclass_fields__", "__pydantic_fields__")
 _SCALARS = (int, float, bool, type(None))
 
 
@@ -38,6 +39,8 @@ def _abridged(value: Any, budget: list[int]) -> Any:
     budget[0] -= 1
     if type(value) in _SCALARS:
         return value if type(value) is not int or value.bit_length() < 64 else str(value)[:_CHARS]
+    if hasattr(value, "__dict__") and any(hasattr(type(value), mark) for mark in _RECORD_MARKS):
+        value = _shown_fields(value)  # Its repr would spell out everything within.
     if isinstance(value, dict):
         items = islice(value.items(), _VALUES)
         return {_text(str(key)): _abridged(item, budget) for key, item in items if budget[0] > 0}
@@ -51,3 +54,9 @@ def _abridged(value: Any, budget: list[int]) -> Any:
 def _text(text: str) -> str:
     """Cut, and with no half of a surrogate pair."""
     return text[:_CHARS].encode(errors="replace").decode()
+
+
+def _shown_fields(record: Any) -> dict[str, Any]:
+    """Those that its repr would show: `repr=False` is how a secret field is kept out of logs."""
+    fields = getattr(record, "__dataclass_fields__", None) or type(record).__pydantic_fields__
+    return {name: getattr(record, name) for name, field in fields.items() if field.repr}

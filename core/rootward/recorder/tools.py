@@ -2,10 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
-
-if TYPE_CHECKING:
-    from rootward.recorder.calls import Tool
+from typing import Any, TypeVar, cast, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,26 +23,9 @@ def tool(
     """
 
     def decorate(function: Function) -> Function:
-        from rootward.recorder.calls import Tool
+        from rootward.recorder.wrappers import wrapper_for  # Brings in `inspect`, which is slow.
 
-        described = Tool(function, name or function.__name__, idempotent)
-        wrapper = _async_wrapper(described) if described.is_async else _wrapper(described)
+        wrapper = wrapper_for(function, name or function.__name__, idempotent)
         return cast(Function, wraps(function)(wrapper))
 
     return decorate(function) if function else decorate
-
-
-def _wrapper(described: "Tool") -> Callable[..., Any]:
-    def call_tool(*args: Any, **kwargs: Any) -> Any:
-        with described.call(args, kwargs) as call:
-            return call.run()
-
-    return call_tool
-
-
-def _async_wrapper(described: "Tool") -> Callable[..., Any]:
-    async def call_tool(*args: Any, **kwargs: Any) -> Any:
-        with described.call(args, kwargs) as call:
-            return await call.run_async()
-
-    return call_tool

@@ -12,6 +12,8 @@ from rootward.model.report import Stretch
 from rootward.store.database import IN_LIST, Database, json_list
 
 BLOCK = 2048
+# An undated trace goes by when it arrived.
+TRACE_TIME = "coalesce(nullif(created_at, 0), arrived_at)"
 
 
 class Span(NamedTuple):
@@ -45,11 +47,11 @@ class CauseStats(NamedTuple):
 
 
 # Each trace or cause as a row of its counts table, as though it were a block of its own.
-_TIME = "coalesce(nullif(created_at, 0), arrived_at)"
 _SINGLES = {
     "trace_counts": f"""
         SELECT position, 1 AS traces, succeeded, score IS NOT NULL AS scored, score, duration_ms,
-            {_TIME} AS first_time, {_TIME} AS last_time, arrived_at AS last_arrival FROM traces""",
+            {TRACE_TIME} AS first_time, {TRACE_TIME} AS last_time,
+            arrived_at AS last_arrival FROM traces""",
     "cause_counts": """
         SELECT position, finding, 1 AS traces, succeeded, confidence, downstream FROM causes""",
 }

@@ -6,9 +6,8 @@ import msgspec
 
 from rootward.masking import mask
 from rootward.model.report import TraceQuery
-from rootward.store.counts import BLOCK, Span
+from rootward.store.counts import BLOCK, TRACE_TIME, Span
 
-_TIME = "coalesce(nullif(created_at, 0), arrived_at)"
 _STEPS = "(SELECT json FROM steps WHERE steps.position = traces.position)"
 _CAUSED_BY = """position IN (
     SELECT position FROM causes CROSS JOIN findings USING (finding)
@@ -18,8 +17,8 @@ _CAUSED_BY = """position IN (
 _CONDITIONS = {
     "session": "session_id = :session",
     "model": r"model LIKE :model ESCAPE '\'",
-    "since": f"{_TIME} >= :since",
-    "until": f"{_TIME} < :until",
+    "since": f"{TRACE_TIME} >= :since",
+    "until": f"{TRACE_TIME} < :until",
     "category": _CAUSED_BY.format("category = :category)"),
     "finding": _CAUSED_BY.format(
         """finding_id = :finding UNION ALL

@@ -39,9 +39,10 @@ class Journal:
         return [AuditEntry(*row) for row in self._db.rows(sql, [limit, offset])]
 
     def file_changes(self, from_position: int) -> list[AuditEntry]:
-        """Applies and rollbacks, oldest first."""
+        """Applies, and what undid them, oldest first."""
         rows = self._db.rows(
-            """SELECT * FROM audit WHERE action IN ('apply', 'rollback') AND position >= ?
+            """SELECT * FROM audit WHERE action IN ('apply', 'rollback', 'reject') AND position >= ?
+            AND proposal_id IN (SELECT proposal_id FROM audit WHERE action = 'apply')
             ORDER BY rowid""",
             [from_position],
         )

@@ -1,6 +1,16 @@
 """How a trace that is saved again, or in parts, becomes one."""
 
-from rootward.model.trace import Step, Trace
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from rootward.model.trace import MAX_STEPS, Step, Trace
+
+
+def merge_all(parts: list[Trace]) -> Trace:
+    """By halves, so that a trace sent one step at a time does not take quadratic time."""
+    half = len(parts) // 2
+    return merge(merge_all(parts[:half]), merge_all(parts[half:])) if half else parts[0]
 
 
 def merge(old: Trace, new: Trace) -> Trace:
@@ -35,7 +45,20 @@ def _duration(old: Trace, new: Trace, start: float) -> float:
 
 
 def _steps(old: tuple[Step, ...], new: tuple[Step, ...]) -> tuple[Step, ...]:
-    steps = list({step.step_id: step for step in old + new}.values())
+    by_id = {step.step_id: step for step in old}
+    for step in new:
+        if (known := by_id.get(step.step_id)) and _is_other_call(known, step):
+            call = crc32(f"{step.tool_name} {step.input_summary}".encode())
+            step = replace(step, step_id=f"{step.step_id}#{call:08x}")
+        by_id[step.step_id] = step
+    steps = list(by_id.values())
     if len(steps) > max(len(old), len(new)) and all(step.ts for step in steps):
         steps.sort(key=lambda step: step.ts)
     return tuple(steps)
+
+
+def _is_other_call(old: Step, new: Step) -> bool:
+    """Parts whose steps have no ids each count from 1, and the later must not erase the earlier."""
+    by_position = old.step_id.isdigit() and len(old.step_id) <= len(str(MAX_STEPS))
+    inputs = {old.input_summary, new.input_summary} - {""}
+    return by_position and (old.tool_name != new.tool_name or len(inputs) > 1)

@@ -21,6 +21,7 @@ def create_trace_tables(db: Database) -> None:
             position INTEGER PRIMARY KEY,
             arrived_at REAL NOT NULL,
             succeeded INTEGER NOT NULL,
+            ended_well INTEGER NOT NULL,
             failed_steps INTEGER NOT NULL,
             step_count INTEGER NOT NULL,
             score REAL,

@@ -1,6 +1,7 @@
 """Proposals, the private record kept beside each, and the traces that ran with each."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -25,6 +26,8 @@ class Ledger(Struct, frozen=True):
     from_pattern: bool = False
     template: str = ""
     """The patch as its handler wrote it, before any model or person did."""
+    in_overlay: bool = False
+    """Such a file goes once nothing is left in it, whichever patch made it."""
     bytes_before: bytes | None = None
     """The file as apply found it. None if apply created it."""
     bytes_after: bytes | None = None
@@ -56,7 +59,10 @@ class ProposalStore:
         self._db = db
 
     def save(self, entry: Entry) -> None:
-        proposal = entry.proposal
+        proposal, home = entry.proposal, self._db.path.parent
+        # So that a copied or moved home changes its own files, and not the original's.
+        if Path(proposal.path).is_relative_to(home):
+            proposal = replace(proposal, path=str(Path(proposal.path).relative_to(home)))
         self._db.run(
             """INSERT INTO proposals VALUES (?, ?, CAST(? AS TEXT), ?)
             ON CONFLICT (proposal_id) DO UPDATE
@@ -114,10 +120,9 @@ class ProposalStore:
             ORDER BY json_extract(proposal, '$.created_at') DESC, rowid""",
             parameters,
         )
-        return [
-            Entry(
-                msgspec.json.decode(proposal, type=Proposal),
-                msgspec.msgpack.decode(ledger, type=Ledger),
-            )
-            for proposal, ledger in rows
-        ]
+        return [self._entry(*row) for row in rows]
+
+    def _entry(self, stored: str, ledger: bytes) -> Entry:
+        proposal = msgspec.json.decode(stored, type=Proposal)
+        entry = Entry(proposal, msgspec.msgpack.decode(ledger, type=Ledger))
+        return entry.changed(path=str(self._db.path.parent / proposal.path))

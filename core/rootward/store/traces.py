@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from rootward.errors import NotFoundError
 from rootward.model.report import TracePage, TraceQuery, TraceRow
 from rootward.model.trace import Step, Trace
-from rootward.store.counts import Counts, Span
+from rootward.store.counts import TRACE_TIME, Counts, Span
 from rootward.store.database import IN_LIST, Database, json_list
 from rootward.store.filters import conditions
 
@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     session_id: str
     succeeded: bool
     inferred: bool
+    ended_well: bool
     model: str
     version: str
 
@@ -89,22 +90,23 @@ class TraceStore:
         return self._db.column(sql, [json_list(positions)])
 
     def sample(self, traces: int, steps: int) -> dict[int, Trace]:
-        """The newest traces, up to a number of traces or of steps."""
+        """The newest traces, up to a number of traces or of steps, less any giant."""
         return self.at(
             self._db.column(
                 """SELECT position FROM (
                     SELECT position, sum(step_count) OVER (ORDER BY position DESC) AS so_far
-                    FROM (SELECT position, step_count FROM traces ORDER BY position DESC LIMIT ?)
-                ) WHERE so_far <= ?""",
-                [traces, steps],
+                    FROM (SELECT position, step_count FROM traces ORDER BY position DESC LIMIT :traces)
+                    WHERE step_count <= :steps / 10
+                ) WHERE so_far <= :steps""",
+                {"traces": traces, "steps": steps},
             )
         )
 
     def outcomes(self, positions: Iterable[int], settled_before: float) -> list[Outcome]:
         """Oldest first. A trace with no root span counts if it came before `settled_before`."""
         rows = self._db.rows(
-            f"""SELECT coalesce(nullif(created_at, 0), arrived_at), position, trace_id, session_id,
-                succeeded, score IS NULL, model, version
+            f"""SELECT {TRACE_TIME}, position, trace_id, session_id,
+                succeeded, score IS NULL, ended_well, model, version
             FROM traces WHERE position {IN_LIST} AND (NOT partial OR arrived_at < ?)""",
             [json_list(positions), settled_before],
         )

@@ -10,17 +10,17 @@ from rootward.model.report import Receipt
 from rootward.model.trace import MAX_STEPS, Skipped, Trace
 from rootward.store.counts import BLOCK, Counts, Span
 from rootward.store.database import IN_LIST, Database, json_list
-from rootward.store.merging import merge
+from rootward.store.merging import merge, merge_all
 from rootward.store.traces import TraceStore, encode_steps
 
-_UPSERT_TRACE = """
-    INSERT INTO traces VALUES {rows}
-    ON CONFLICT (position) DO UPDATE SET
-        (succeeded, failed_steps, step_count, score, duration_ms, created_at, partial,
-            session_id, model, version, goal)
-        = (excluded.succeeded, excluded.failed_steps, excluded.step_count, excluded.score,
-            excluded.duration_ms, excluded.created_at, excluded.partial,
-            excluded.session_id, excluded.model, excluded.version, excluded.goal)"""
+_REWRITTEN = (
+    "succeeded, ended_well, failed_steps, step_count, score, duration_ms, created_at, partial,"
+    " session_id, model, version, goal"
+)
+_UPSERT_TRACE = f"""
+    INSERT INTO traces (position, arrived_at, trace_id, {_REWRITTEN}) VALUES {{rows}}
+    ON CONFLICT (position) DO UPDATE
+    SET ({_REWRITTEN}) = (excluded.{_REWRITTEN.replace(", ", ", excluded.")})"""
 
 
 class Saved(NamedTuple):
@@ -42,10 +42,10 @@ class TraceWriter:
 
     def save_traces(self, admitted: Iterable[Trace], diagnoser: Diagnoser, now: float) -> Saved:
         """Store traces that have been through `intake.admit`, merging each with what is there."""
-        arriving: dict[str, Trace] = {}
+        parts: dict[str, list[Trace]] = {}
         for trace in admitted:
-            earlier = arriving.get(trace.trace_id)
-            arriving[trace.trace_id] = merge(earlier, trace) if earlier else trace
+            parts.setdefault(trace.trace_id, []).append(trace)
+        arriving = {trace_id: merge_all(its_parts) for trace_id, its_parts in parts.items()}
         # Only a connection that stores traces earns a large cache, for the index of their ids.
         self._db.rows("PRAGMA cache_size = -49152")
         with self._db.transaction():
@@ -100,13 +100,7 @@ class TraceWriter:
         self._db.insert(
             _UPSERT_TRACE,
             [
-                (
-                    *(position, arrived_at, int(diagnoses[position].succeeded)),
-                    *(len(trace.failed_steps), len(trace.steps), trace.success_score),
-                    *(trace.total_duration_ms, trace.created_at, int(trace.partial)),
-                    *(trace.trace_id, trace.session_id or trace.trace_id),
-                    *(trace.model_used, trace.version, trace.goal),
-                )
+                (position, arrived_at, trace.trace_id, *_rewritten(trace, diagnoses[position]))
                 for position, trace in traces.items()
             ],
         )
@@ -148,6 +142,15 @@ class TraceWriter:
             ],
             row_sql="(?, (SELECT finding FROM findings WHERE finding_id = ?), ?, ?, ?)",
         )
+
+
+def _rewritten(trace: Trace, diagnosis: Diagnosis) -> tuple[object, ...]:
+    return (
+        *(int(diagnosis.succeeded), int(diagnosis.ended_well)),
+        *(len(trace.failed_steps), len(trace.steps), trace.success_score),
+        *(trace.total_duration_ms, trace.created_at, int(trace.partial)),
+        *(trace.session_id or trace.trace_id, trace.model_used, trace.version, trace.goal),
+    )
 
 
 def _key(cause: Cause) -> tuple[str, str, str]:

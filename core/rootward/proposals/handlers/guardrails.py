@@ -11,8 +11,7 @@ _TARGET = "gatekeeper.rules"
 
 def for_hallucination(evidence: Evidence) -> Draft:
     lookup = evidence.skipped_lookup
-    calls_tool = all(failure.step.kind == "tool" for failure in evidence.failures)
-    if lookup is None or not calls_tool:
+    if lookup is None or not evidence.is_tool:
         return prompts.for_unchecked_claims(evidence)
     return Draft(
         OptimizationType.GUARDRAIL,
@@ -38,7 +37,7 @@ def for_cascade(evidence: Evidence) -> Draft:
     )
     usual = len(evidence.failures) / 2
     dependents = [tool for tool, n in fallen.most_common(6) if n >= usual and tool != evidence.tool]
-    if not dependents:
+    if not (dependents and evidence.is_tool):
         return prompts.for_runaway_failure(evidence)
     return Draft(
         OptimizationType.GUARDRAIL,
@@ -54,6 +53,8 @@ def for_cascade(evidence: Evidence) -> Draft:
 
 
 def for_permission(evidence: Evidence) -> Draft:
+    if not evidence.is_tool:
+        return prompts.for_dead_end(evidence)
     repeats = f" In {evidence.repeats} of the newest {len(evidence.failures)}, it was tried again."
     return Draft(
         OptimizationType.GUARDRAIL,
@@ -61,7 +62,7 @@ def for_permission(evidence: Evidence) -> Draft:
         title=f"{evidence.tool}: never repeat a refused call",
         description=(
             f"{evidence.seen}{repeats if evidence.repeats else ''} A call that failed is now not"
-            " made again with the same arguments in that trace, as repeats risk a lock-out. If the"
+            " made again until another tool has succeeded, as blind repeats risk a lock-out. If the"
             " agent should have this access, grant it yourself: no proposal widens a permission."
         ),
         settings={"max_failures": 1},

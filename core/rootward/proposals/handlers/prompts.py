@@ -129,10 +129,20 @@ def for_fixed_timeout(evidence: Evidence) -> Draft:
     return _procedure(
         evidence,
         "check before repeating a call that timed out",
-        "It is synchronous and has no `timeout` argument, so no setting can give it longer.",
+        "No setting can give it longer.",
         "Ask it for less at a time.",
         f"If it answers {evidence.quote}, the action may still have happened: check that before"
         " you try again.",
+    )
+
+
+def for_dead_end(evidence: Evidence) -> Draft:
+    return _procedure(
+        evidence,
+        "stop and say so when it refuses",
+        "",
+        f"If it answers {evidence.quote}, trying again now will not help.",
+        "Do what can be done without it, and say what could not be.",
     )
 
 

@@ -3,12 +3,12 @@
 import math
 import re
 from collections import Counter
-from itertools import pairwise
 from statistics import median
 from typing import Any
 
 from rootward.diagnosis.errors import named_parameter
 from rootward.model.proposal import OptimizationType
+from rootward.model.trace import Step
 from rootward.proposals.evidence import Draft, Evidence, arguments, code
 from rootward.proposals.handlers import prompts
 
@@ -17,30 +17,42 @@ _LONGEST_TIMEOUT = 3600
 _UNKNOWN_TIMEOUT = 30
 _CACHE_SECONDS = 60
 _FEWEST_CALLS = 5
+_LONGEST_INTERVAL = 5
+# Only how much to fetch. A default for `confirm`, `amount` or `user_id` would make a decision.
+_SAFE_TO_DEFAULT = re.compile(
+    r"(?i)limit|page|offset|depth|(page|batch)_?size|per_?page|top_?[kn]|(max|num)_?results"
+)
+# No wait refills these.
+_SPENT = re.compile(r"(?i)insufficient|billing|credit|current quota|monthly|payment")
 _SECONDS = re.compile(r"(\d{1,5}(?:\.\d+)?) ?(?:s|secs?|seconds?)\b|timeout=(\d{1,5}(?:\.\d+)?)")
 
 
 def for_timeout(evidence: Evidence) -> Draft:
     settings: dict[str, Any] = {}
     changes, limit = [], _present_timeout(evidence)
-    facts = [evidence.seen, f"Those calls gave up after about {limit:.3g} s." if limit else ""]
-    if all(failure.step.metadata.get("takes_timeout", True) for failure in evidence.failures):
-        slowest = max((step.duration_ms / 1000 for _, step in evidence.working_calls), default=0)
-        wanted = max(_TIMEOUT_HEADROOM * limit, min(1.5 * slowest, 5 * limit)) or _UNKNOWN_TIMEOUT
-        settings["timeout"] = min(math.ceil(round(wanted, 3)), _LONGEST_TIMEOUT)
-        changes.append(f"timeout {f'{limit:.3g} s → ' if limit else ''}{settings['timeout']} s")
-        facts.append(f"The slowest call that worked took {slowest:.3g} s." if slowest else "")
+    facts = [evidence.seen, f"Those calls gave up after about {_seconds(limit)}." if limit else ""]
+    slowest = max((step.duration_ms / 1000 for _, step in evidence.working_calls), default=0)
+    wanted = max(_TIMEOUT_HEADROOM * limit, min(1.5 * slowest, 5 * limit)) or _UNKNOWN_TIMEOUT
+    timeout = max(1, math.ceil(round(min(wanted, _LONGEST_TIMEOUT), 3)))
+    if timeout > limit and all(
+        f.step.metadata.get("takes_timeout", True) for f in evidence.failures
+    ):
+        settings["timeout"] = timeout
+        changes.append(f"timeout {f'{_seconds(limit)} → ' if limit else ''}{timeout} s")
+        facts.append(f"The slowest call that worked took {_seconds(slowest)}." if slowest else "")
     if evidence.idempotent:
         settings["retry"] = {"max_retries": 2, "base_delay": 2, "max_delay": 10}
         changes.append("2 retries")
-    if not settings:
+    if not (settings and evidence.is_tool):
         return prompts.for_fixed_timeout(evidence)
     return _draft(evidence, "timeout_config", changes, [*facts, _on_retries(evidence)], settings)
 
 
 def for_rate_limit(evidence: Evidence) -> Draft:
+    if not evidence.is_tool or _SPENT.search(evidence.finding.error_signature):
+        return prompts.for_dead_end(evidence)
     asked = _seconds_in_errors(evidence)
-    facts = [evidence.seen, f"The service asked for a wait of {asked:.3g} s." if asked else ""]
+    facts = [evidence.seen, f"The service asked for a wait of {_seconds(asked)}." if asked else ""]
     wait = min(math.ceil(asked) or 1, 60)
     settings: dict[str, Any]
     if evidence.idempotent:
@@ -51,9 +63,10 @@ def for_rate_limit(evidence: Evidence) -> Draft:
             changes.append(f"cache for {_CACHE_SECONDS} s")
             facts.append(f"{repeated:.0%} of its calls repeat the arguments of an earlier one.")
     else:
-        # Every call pays this wait, so it is kept short whatever the service asked for.
-        interval = min(max(1, math.ceil(2 * _usual_gap(evidence))), 5)
-        settings, changes = {"min_interval": interval}, [f"at least {interval} s between calls"]
+        # Half the usual gap spreads a burst out, and leaves room for all of the traffic.
+        interval = min(max(0.01, round(_mean_gap(evidence) / 2, 2)), _LONGEST_INTERVAL)
+        settings = {"min_interval": interval}
+        changes = [f"at least {_seconds(interval)} between calls"]
     return _draft(evidence, "rate_limit", changes, [*facts, _on_retries(evidence)], settings)
 
 
@@ -66,9 +79,9 @@ def for_bad_parameters(evidence: Evidence) -> Draft:
     failed = _values(parameter, [arguments(failure.step) for failure in evidence.failures])
     kinds = {type(value) for value in worked}
     # Only numbers and booleans are ever copied from traces into settings.
-    if len(worked) >= _FEWEST_CALLS and len(kinds) == 1 and kinds <= {int, float, bool}:
+    if evidence.is_tool and len(worked) >= _FEWEST_CALLS and kinds in ({int}, {float}, {bool}):
         kind = kinds.pop().__name__
-        if not failed and len(set(worked)) == 1:
+        if not failed and len(set(worked)) == 1 and _SAFE_TO_DEFAULT.fullmatch(parameter):
             fact = f"All {len(worked)} calls that worked passed {code(parameter)} as {worked[0]}."
             defaults = {"defaults": evidence.settings.defaults | {parameter: worked[0]}}
             change = f"{parameter} defaults to {worked[0]}"
@@ -105,7 +118,7 @@ def _present_timeout(evidence: Evidence) -> float:
     recorded = [t for step in steps if isinstance(t := step.metadata.get("timeout"), int | float)]
     measured = [step.duration_ms / 1000 for step in steps if step.duration_ms]
     limit = median(recorded or [max(median(measured or [0]), _seconds_in_errors(evidence))])
-    return max(limit, evidence.settings.timeout or 0)
+    return min(max(limit, evidence.settings.timeout or 0), 10 * _LONGEST_TIMEOUT)
 
 
 def _seconds_in_errors(evidence: Evidence) -> float:
@@ -115,21 +128,23 @@ def _seconds_in_errors(evidence: Evidence) -> float:
 
 def _share_of_repeated_calls(evidence: Evidence) -> float:
     """0 unless a cache would spare a fair part of them."""
-    steps = [step for _, step in evidence.working_calls] + [f.step for f in evidence.failures]
-    share = 1 - len({step.input_summary for step in steps}) / len(steps)
+    inputs = [step.input_summary for step in _calls(evidence) if step.input_summary]
+    share = 1 - len(set(inputs)) / len(inputs) if inputs else 0
     return share if share >= 0.2 else 0
 
 
-def _usual_gap(evidence: Evidence) -> float:
-    """Seconds between one call and the next, in the traces that met the limit."""
-    gaps = [
-        second.ts - first.ts
-        for failure in evidence.failures
-        for first, second in pairwise(
-            s for s in failure.trace.steps if s.tool_name == evidence.tool
-        )
-    ]
-    return median(gaps or [0])
+def _mean_gap(evidence: Evidence) -> float:
+    """Seconds from one recent call to the next. Where calls are undated, one is assumed."""
+    times = [step.ts for step in _calls(evidence) if step.ts]
+    return (max(times) - min(times)) / (len(times) - 1) if len(times) > 1 else 1
+
+
+def _calls(evidence: Evidence) -> list[Step]:
+    return [step for _, step in evidence.working_calls] + [f.step for f in evidence.failures]
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.2f}".rstrip("0").rstrip(".") + " s"
 
 
 def _values(parameter: str, calls: list[dict[str, Any]]) -> list[Any]:
