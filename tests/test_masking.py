@@ -87,6 +87,7 @@ def test_no_file_in_the_home_holds_a_secret(engine, shape):
         '{"page_token":null,"has_password":true,"boarding_pass":"seat 14C"}',
         "hf_hub_download_with_retries, dim_sk_customer_address_history",
         "pypi-publish-release-workflow",
+        "password = request.form['password']; token = tokens[i]; api_key = self.key",
         "missing required argument 'token'",
         "https://example.com:8080/a@b",
         '{"key": "colour", "sort_key": "price"}',

@@ -91,7 +91,8 @@ class Engine:
     def score(self, trace_id: str, score: float) -> None:
         if not 0 <= score <= 1:
             raise InputError(f"A score lies between 0 and 1, and this one is {score}.")
-        self.ingest([Trace(self.trace(trace_id).trace_id, success_score=float(score))])
+        known = self.trace(trace_id).trace_id
+        self.ingest([Trace(known, success_score=float(score), score_source="late")])
 
     def overlay(self) -> Overlay:
         return read_overlay(self.home)

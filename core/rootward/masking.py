@@ -55,12 +55,13 @@ _PATTERNS = (
     # Blanks nothing, but tells `holds_secret` of a key whose value is an object or a number.
     rf'(?:{_LABEL}|(?i:authorization|cookie))":()',
 )
-# What follows a label in an error's prose, as in "invalid token: expired", or stands for no value.
+# What follows a label but is no secret: no value, prose ("invalid token: expired") or code.
 _PLAIN_WORD = re2.compile(
     rb"(?i)(?:null|none|true|false|undefined|time[d]?(?:out)?|expired|revoked|invalid|missing"
     rb"|required|failed|unable|cannot|could|must|unknown|unexpected|expected|malformed|denied"
     rb"|forbidden|unauthorized|permission|access|connection|request|rate|http|field|value|user"
-    rb"|context|deadline|service|signature|[\w.]*(?:error|exception))?[.:]?"
+    rb"|context|deadline|service|signature|[\w.]*(?:error|exception)"
+    rb"|[a-z_.]+[\[(][a-z_]*\]?|(?:self|os|process|config|settings)\.[a-z_.]+)?[.:]?"
 )
 
 _SECRET = re2.compile("|".join(f"(?:{pattern})" for pattern in _PATTERNS).encode())

@@ -9,6 +9,7 @@ import sys
 import tracemalloc
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 from pathlib import Path
 from threading import Event
 
@@ -20,6 +21,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from rootward.api import bodies, inbox, wire
 from rootward.errors import TooLargeError, UnavailableError
+from rootward.readers.otlp import read_protobuf
 from rootward.store import writer
 from tests.api.samples import attributes, export_of, span
 from tests.api.serving import bearer, serve_command
@@ -232,3 +234,29 @@ def test_a_body_that_never_comes_is_not_waited_for(url, http, monkeypatch, lengt
     with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=30) as connection:
         connection.sendall(head.encode())
         assert connection.recv(100).split()[1] == status
+
+
+@pytest.mark.parametrize("order", permutations(range(4)))
+def test_goal_score_and_duration_do_not_depend_on_how_spans_are_batched(engine, order):
+    def model(number, asked, evaluation, score):
+        pairs = {
+            "openinference.span.kind": "LLM",
+            "input.value": asked,
+            f"eval.{evaluation}.score": score,
+        }
+        return span(1, number, 2, pairs, start=number, end=number + 1)
+
+    spans = [
+        span(1, 1, 0, {"http.method": "POST"}, start=0, end=9),
+        span(1, 2, 1, AGENT, start=1, end=8),
+        model(3, "Classify the intent.", "correctness", "0"),
+        model(4, "Summarise.", "quality", "0.9"),
+    ]
+    for number in order:
+        engine.ingest(read_protobuf(export_of([spans[number]])).traces)
+    trace = engine.trace(TRACE_ID)
+    assert (trace.goal, trace.success_score, trace.total_duration_ms) == (
+        "Weather in Berlin?",
+        0,
+        9000,
+    )

@@ -149,7 +149,7 @@ def test_proving_a_runs_proposal_uses_no_search_and_no_case_it_learnt_from(bench
     run = bench.evolve(target=None, proposal_id=found.proposal_id)
 
     assert (run.kind, run.state, run.gate.knee_point.applied) == ("prove", "passed", False)
-    assert run.gate.case_inputs == found.gate.case_inputs
+    assert sorted(run.gate.case_inputs) == sorted(found.gate.case_inputs)
     assert not bench.server.made("reflection")
     assert Engine(bench.home).proposal(found.proposal_id).proof.run_id == run.run_id
 

@@ -107,7 +107,7 @@ def test_a_draft_mixes_outcomes_hides_secrets_and_is_refused_until_completed(sav
     assert [json.loads(line)["task_input"] for line in draft.splitlines()] == ["A", "C", "B"]
     assert "hunter2222" not in draft
     with pytest.raises(InputError, match="file:1: `expected_behavior` is missing or empty"):
-        read_cases(saved(draft), need_expected=False)
+        read_cases(saved(draft))
     assert len(read_cases(saved(draft.replace('behavior": ""', 'behavior": "Books"')))) == 3
 
 
@@ -162,3 +162,8 @@ def test_another_tools_decision_file_is_read(saved):
 def test_any_other_file_is_not_a_decision(saved, content):
     with pytest.raises(InputError, match="not a version 5"):
         read_run(saved(content))
+
+
+def test_a_goal_that_was_stored_cut_is_not_drafted_as_if_whole():
+    draft = draft_cases([Trace(name, goal="A long start…") for name in "ab"], [])
+    assert [json.loads(line)["task_input"] for line in draft.splitlines()] == ["", ""]

@@ -130,6 +130,7 @@ TEXT = 'Run this:\n```sh\nls\n```\nThen say "done".'
         f"```\n{TEXT}\n```",
         f"Here is the new instruction:\n\n```markdown\n{TEXT}\n```",
         f"Sure!\n```json\n{json.dumps({'reasoning': 'x', 'new_instruction': TEXT})}\n```",
+        f"Based on the feedback, here is a better prompt.\n```\n{TEXT}\n```\nLet me know!",
         f"<new_instruction>\n{TEXT}\n</new_instruction>",
         f"[[ ## new_instruction ## ]]\n{TEXT}\n\n[[ ## completed ## ]]",
     ],
@@ -138,8 +139,8 @@ def test_a_rewrite_is_the_whole_text_and_not_just_its_code_block(reply):
     assert read_rewrite(reply) == TEXT
 
 
-def test_a_rewrite_may_begin_and_end_with_code_blocks():
-    text = "```\none\n```\nand\n```\ntwo\n```"
+def test_a_prompt_that_opens_like_an_introduction_is_kept_whole():
+    text = "Here you help guests. Run this:\n```\nls\n```\nThen answer."
 
     assert read_rewrite(text) == text
 
@@ -153,6 +154,7 @@ def test_a_rewrite_may_begin_and_end_with_code_blocks():
         '{"answer": "a"}',
         "<new_instruction>Say",
         "```\nSay",
+        "```\nA wrapper, or a first block?\n```\nand\n```\ntwo\n```",
     ],
 )
 def test_a_broken_rewrite_is_refused(reply):

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from tests.evolution.model_server import PROMPT, RULE, Error
+from tests.evolution.model_server import PROMPT, RULE, Error, cases
 from tests.samples import KILLS, not_found, propose, timeout
 
 
@@ -45,3 +45,10 @@ def test_a_killed_run_resumes_to_one_proposal_and_never_touches_the_file(
     [proposal] = engine.proposals()
     assert (run.state, run.proposal_id) == ("passed", proposal.proposal_id)
     assert bench.prompt.read_text() == PROMPT and RULE in proposal.patch_after
+
+
+def test_a_proof_leaves_out_every_case_that_the_search_saw(bench):
+    proposal_id = bench.evolve(seed=7).proposal_id
+    bench.cases.write_text(cases(30))
+    estimate = bench.runs.estimate(bench.request(target=None, proposal_id=proposal_id))
+    assert (estimate.dataset.size_total, estimate.dataset.size_holdout) == (18, 18)

@@ -26,6 +26,7 @@ async def test_nothing_is_lost_and_one_apply_wins(engine):
             await press(pilot, "2", "3", "4", *keys, "a", "enter")
             await writers
             await refresh(pilot)
+            await press(pilot, "4")
             return shown(app) + toasts(app)
 
     def post(url):
@@ -41,4 +42,5 @@ async def test_nothing_is_lost_and_one_apply_wins(engine):
 
     status = engine.status()
     assert (status.total_traces, status.active_proposals) == (before + 5 * 600, 1)
-    assert all("watching" in screen and "A bug" not in screen for screen in screens)
+    for screen in screens:
+        assert "watching" in screen and "A bug" not in screen, screen

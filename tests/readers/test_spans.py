@@ -198,3 +198,42 @@ def test_a_request_past_the_span_limit_is_refused_whole():
     request.resource_spans.add().scope_spans.add().MergeFromString(spans)
     with pytest.raises(TooLargeError, match="200,000"):
         otlp.read_protobuf(request.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "traceId": "t",
+            "id": "s",
+            "timestamp": START * 10**6,
+            "duration": 5000,
+            "attributes": {"tool.name": "a"},
+        },
+        {
+            "TraceId": "t",
+            "SpanId": "s",
+            "Timestamp": START,
+            "Duration": "5000000",
+            "SpanAttributes": {"tool.name": "a"},
+        },
+        {
+            "SpanContext": {"TraceID": "t", "SpanID": "s"},
+            "StartTime": START,
+            "EndTime": START + 0.005,
+            "Attributes": [{"Key": "tool.name", "Value": {"Type": "STRING", "Value": "a"}}],
+        },
+    ],
+    ids=["JavaScript", "ClickHouse", "Go"],
+)
+def test_other_exporters_flat_spans(tmp_path, record):
+    (tmp_path / "spans").write_text(lines(record))
+    [trace], [] = read(tmp_path / "spans")
+    assert (trace.tool_sequence, trace.total_duration_ms) == (["a"], 5)
+
+
+def test_a_langfuse_score_in_a_row_of_its_own(tmp_path):
+    row = {"trace_id": "t", "name": "correctness", "value": 0.25, "data_type": "NUMERIC"}
+    (tmp_path / "scores").write_text(lines(row))
+    [trace], [] = read(tmp_path / "scores")
+    assert (trace.trace_id, trace.success_score) == ("t", 0.25)

@@ -205,3 +205,11 @@ def test_parts_whose_steps_have_no_ids_lose_nothing(engine):
     for part in parts * 2:
         engine.ingest([part])
     assert engine.trace("t").tool_sequence == ["first", "second"]
+
+
+def test_sending_a_trace_again_does_not_undo_its_late_score(engine):
+    sent = trace(score=1.0, trace_id="t")
+    engine.ingest([sent])
+    engine.score("t", 0)
+    engine.ingest([sent])
+    assert engine.trace("t").success_score == 0

@@ -12,7 +12,7 @@ MAX_LENGTH_PENALTY = 0.3
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n.*?^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _PLACEHOLDER = re.compile(
     r"\{\{[^{}\n\"]{1,80}\}\}|\{%[^{}\n]{1,200}%\}|\$?\{[^\W\d][\w.]*(?:[:!][^{}\s]{1,20})?\}"
-    r"|%\(\w+\)s|\$ARGUMENTS\b"
+    r"|\{\d\}|\$[a-z_]{2}\w*|%\(\w+\)s|\$ARGUMENTS\b"
 )
 
 

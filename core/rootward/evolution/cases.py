@@ -3,6 +3,7 @@
 import random
 import unicodedata
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,11 @@ class Case(Struct, frozen=True):
     row: dict[str, Any]
     """Every column as written, for the check command."""
 
+    @property
+    def key(self) -> str:
+        """The same for duplicates, and safe to store."""
+        return sha256(plain(self.task_input).encode(errors="replace")).hexdigest()[:16]
+
 
 class Split(Struct, frozen=True):
     train: list[Case]
@@ -41,7 +47,7 @@ def read_cases(path: Path, *, need_expected: bool = True) -> list[Case]:
 
 
 def _case(row: Row, need_expected: bool) -> Case:
-    has_expected = need_expected or EXPECTED in row.cells
+    has_expected = need_expected or row.cells.get(EXPECTED) not in (None, "")
     return Case(_cell(row, INPUT), _cell(row, EXPECTED) if has_expected else "", row.cells)
 
 
@@ -84,7 +90,8 @@ def require_sound(split: Split) -> None:
     if len(holdout) < MIN_CASES:
         raise InputError(
             f"the holdout has {len(holdout)} distinct cases, and the gate needs at least "
-            f"{MIN_CASES}. A file that is split for a search needs {2 * MIN_CASES}"
+            f"{MIN_CASES}. A file that is split for a search needs {2 * MIN_CASES}, and a proof "
+            "leaves out the cases that its search saw"
         )
     if leaked := holdout.keys() & group_duplicates(split.train + split.val).keys():
         raise InputError(

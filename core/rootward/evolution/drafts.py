@@ -14,6 +14,7 @@ def draft_cases(failing: Sequence[Trace], passing: Sequence[Trace]) -> str:
     """JSON Lines, one for each distinct goal, with failures and passes in turn.
 
     `expected_behavior` is left empty, which a run refuses: only a person knows what was right.
+    So is the input, where the store holds only the start of a long goal.
     """
     failures = [_row(trace, "failed") for trace in failing]
     passes = [_row(trace, "passed") for trace in passing]
@@ -31,8 +32,10 @@ def _row(trace: Trace, outcome: str) -> dict[str, str]:
         f"{step.tool_name}: {step.error_detail or step.status}" for step in trace.failed_steps
     ]
     outputs = [step.output_summary for step in trace.steps if step.output_summary]
+    was_cut = trace.goal.endswith("…")
     row = {
-        INPUT: trace.goal,
+        INPUT: "" if was_cut else trace.goal,
+        **({"start_of_goal": trace.goal} if was_cut else {}),
         EXPECTED: "",
         "outcome": outcome,
         "first_error": errors[0] if errors else "",

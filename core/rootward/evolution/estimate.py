@@ -4,6 +4,7 @@ from statistics import fmean
 
 from rootward.evolution.cases import group_duplicates
 from rootward.evolution.plan import Plan
+from rootward.masking import mask
 from rootward.model.run import Caps, Estimate
 from rootward.stats import provable_gain
 
@@ -40,6 +41,11 @@ def estimate(plan: Plan) -> Estimate:
     ]
     if calls > caps.calls:
         summary.append("The cap on calls may stop it early: raise it, or lower the iterations.")
+    cases = split.train + split.val + split.holdout
+    if masked := sum(mask(case.task_input) != case.task_input for case in cases):
+        summary.append(
+            f"{masked} of the inputs hold what looks like a secret, which no model will see."
+        )
     if plan.simulated:
         summary.append("The model is simulated, so the result says nothing about a real one.")
     return Estimate(

@@ -31,6 +31,8 @@ class Origin(Struct, frozen=True):
     request: RunRequest
     cwd: str
     fingerprints: dict[str, str]
+    seen: frozenset[str]
+    """The keys of the cases that the search sees."""
 
 
 @dataclass(frozen=True)

@@ -85,11 +85,11 @@ class Planner:
     def __init__(self, home: Home, config: Config, cwd: Path) -> None:
         self._home, self._config, self._cwd = home, config, cwd
 
-    def plan(self, request: RunRequest, *, searched: bool) -> Plan:
-        """`searched`: a search sees, or saw, part of the cases, so they must be split."""
+    def plan(self, request: RunRequest, seen: frozenset[str]) -> Plan:
+        """`seen`: the keys of cases that an earlier search saw, which can prove nothing."""
         settings = settings_for(request, self._config)
         target, baseline, text_to_prove = self._texts(request)
-        split = self._split(request, settings.seed, searched)
+        split = self._split(request, settings.seed, seen)
         require_sound(split)
         return Plan(
             home=str(self._home.root),
@@ -114,7 +114,7 @@ class Planner:
             raise InputError(f"{path} has no text to evolve")
         return path, text, None
 
-    def _split(self, request: RunRequest, seed: int, searched: bool) -> Split:
+    def _split(self, request: RunRequest, seed: int, seen: frozenset[str]) -> Split:
         sources: dict[str, int] = {}
 
         def read(name: str) -> list[Case]:
@@ -124,9 +124,10 @@ class Planner:
             return cases
 
         train, val, holdout = request.train, request.val, request.holdout
+        if request.proposal_id and (given := holdout or request.cases):
+            return Split([], [], [case for case in read(given) if case.key not in seen], sources)
         if request.cases and not (train or val or holdout):
-            cases = read(request.cases)
-            return Split(*(split_cases(cases, seed) if searched else ([], [], cases)), sources)
+            return Split(*split_cases(read(request.cases), seed), sources)
         if train and val and holdout and not request.cases:
             return Split(read(train), read(val), read(holdout), sources)
         raise InputError("a run needs cases: one dataset, or all three of train, val and holdout")

@@ -10,7 +10,10 @@ _FIELD = r"(?:new|shortened|improved)_instructions?"
 _OPENS_FIELD = re.compile(rf'"{_FIELD}"\s*:\s*|<{_FIELD}>|\[\[ ## {_FIELD} ## \]\]')
 _IN_TAGS = re.compile(rf"(.*)</{_FIELD}>", re.DOTALL)
 _INTRODUCTION = re.compile(
-    r"(?:sure|here|below|(?:the )?(?:new|improved|revised|updated))\b[^\n]*:\s*(?=```)", re.I
+    r"(?:sure|certainly|okay|here|below|based on|i(?:'ve| have)|(?:the )?(?:new|improved|revised"
+    r"|updated))\b(?:[^`]{0,400}?\b(?:instruction|prompt|version|text|skill|rule)s?\b[^`\n]*)?[:.!]"
+    r"\s*(?=```)",
+    re.I,
 )
 _FENCED = re.compile(r"(`{3,})(?:text|txt|markdown|md|json)?[ \t]*\n(.*)\n\1", re.DOTALL)
 
@@ -23,16 +26,20 @@ def read_rewrite(reply: str) -> str:
         raise CallError("the reply has fields, but not the one that was asked for")
     if not opening and text.startswith("```") and text.count("```") == 1:
         raise CallError("the reply stops inside its code fence")
+    if not opening and _FENCED.fullmatch(text):
+        raise CallError("the reply starts and ends with a fence that may or may not be part of it")
     if not text.strip():
         raise CallError("the reply holds no text")
     return text.strip()
 
 
 def unfence(reply: str) -> str:
-    """Drop a fence only when it wraps the whole reply. One inside it is part of the text."""
+    """Drop a fence that wraps the whole reply, or that the model announces. Keep any other."""
     reply = reply.strip()
     introduction = _INTRODUCTION.match(reply)
-    fenced = _FENCED.fullmatch(reply, introduction.end() if introduction else 0)
+    if introduction and (announced := _FENCED.match(reply, introduction.end())):
+        return announced.group(2).strip()  # What follows its last fence is a farewell.
+    fenced = _FENCED.fullmatch(reply)
     if not fenced:
         return reply
     first_inner_fence = re.search(rf"^{fenced.group(1)}(.*)$", fenced.group(2), re.MULTILINE)

@@ -121,11 +121,12 @@ class Runs:
         return _launch(folder, lock, plan, run, Path(origin.cwd))
 
     def _plan(self, request: RunRequest, cwd: Path) -> Plan:
-        searched = not request.proposal_id or any(
-            run.kind == "evolve" and (run.proposal_id or "").startswith(request.proposal_id)
-            for run in self.list()
-        )
-        return Planner(self._home, self._config, cwd).plan(request, searched=searched)
+        searches = [
+            RunFolder(Path(run.folder)).origin().seen
+            for run in (self.list() if request.proposal_id else ())
+            if run.kind == "evolve" and (run.proposal_id or "").startswith(str(request.proposal_id))
+        ]
+        return Planner(self._home, self._config, cwd).plan(request, frozenset().union(*searches))
 
     def _folders(self) -> list[RunFolder]:
         return [RunFolder(state.parent) for state in self._home.runs.glob("*/run.json")]
@@ -218,7 +219,8 @@ def _launch(folder: RunFolder, lock: int, plan: Plan, run: Run, cwd: Path) -> Ru
         check=request.check and redact(request.check),
         api_base=request.api_base and redact(request.api_base),
     )
-    folder.begin(run, Origin(saved, str(cwd), plan.fingerprints()))
+    seen = frozenset(case.key for case in plan.split.train + plan.split.val)
+    folder.begin(run, Origin(saved, str(cwd), plan.fingerprints(), seen))
     with tempfile.TemporaryFile(dir=folder.path) as handover:
         handover.write(msgspec.json.encode(plan))
         handover.seek(0)

@@ -8,6 +8,9 @@ StepStatus = Literal["success", "error", "skipped", "timeout"]
 # "plumbing" is an HTTP, queue or database span: kept, but folded away and never diagnosed.
 StepKind = Literal["tool", "planner", "model", "agent", "other", "plumbing"]
 
+# Of evaluations the lowest counts. A given score outranks them, and a late one outranks that.
+ScoreSource = Literal["evaluation", "given", "late"]
+
 FAILED_STATUSES = frozenset({"error", "timeout"})
 PASSING_SCORE = 0.5
 MAX_STEPS = 100_000
@@ -55,6 +58,9 @@ class Trace(Struct, frozen=True, gc=False):
     """The files it ran with, as `name@digest` words."""
     partial: bool = False
     """More of it is expected: its root span has not been seen."""
+    goal_rank: float = 0.0
+    """0 for a goal that was given. One guessed from a span gives way to any of lower rank."""
+    score_source: ScoreSource = "given"
 
     @property
     def failed_steps(self) -> list[Step]:

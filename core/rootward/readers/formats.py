@@ -98,6 +98,9 @@ class Router:
             return self._add_spans(flat.read_span, [(record,)], place)
         if langfuse.is_observation(record):
             return self._add_spans(langfuse.read_observation, [(record,)], place)
+        if langfuse.is_score(record):
+            langfuse.add_score(record, self._assembly)
+            return iter(())
         if langfuse.is_trace(record):
             observations = langfuse.observations_in(record, self._assembly)
             return self._add_spans(langfuse.read_observation, zip(observations), place)

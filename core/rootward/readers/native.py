@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Annotated, Any, get_args
 
@@ -11,7 +11,7 @@ from msgspec import Meta
 from msgspec.structs import astuple, replace
 
 from rootward.errors import InputError, TooLargeError
-from rootward.model.trace import MAX_STEPS, Skipped, Step, StepKind, StepStatus, Trace
+from rootward.model.trace import MAX_STEPS, ScoreSource, Skipped, Step, StepKind, StepStatus, Trace
 from rootward.readers.limits import (
     MAX_DURATION_MS,
     MAX_SKIPPED_IN_BODY,
@@ -208,11 +208,11 @@ def _read_status(value: Any) -> StepStatus:
     raise InputError(f"{quote(value)} is not one of {', '.join(_STATUS_WORDS)}")
 
 
-def _read_kind(value: Any) -> str:
-    kind = fold(as_text(value))
-    if kind not in get_args(StepKind):
-        raise InputError(f"{quote(value)} is not one of {', '.join(get_args(StepKind))}")
-    return kind
+def _read_choice(choices: tuple[str, ...], value: Any) -> str:
+    choice = fold(as_text(value))
+    if choice not in choices:
+        raise InputError(f"{quote(value)} is not one of {', '.join(choices)}")
+    return choice
 
 
 def _read_metadata(value: Any) -> Json:
@@ -244,6 +244,8 @@ _TRACE_FIELDS = _fields(
     steps=_read_steps,
     version=as_text,
     partial=_read_flag,
+    goal_rank=parse_duration,
+    score_source=partial(_read_choice, get_args(ScoreSource)),
 )
 _STEP_FIELDS = _fields(
     tool_name=as_text,
@@ -256,5 +258,5 @@ _STEP_FIELDS = _fields(
     duration_ms=parse_duration,
     ts=parse_time,
     metadata=_read_metadata,
-    kind=_read_kind,
+    kind=partial(_read_choice, get_args(StepKind)),
 ) | {"metadatajson": ("metadata", _read_metadata)}

@@ -191,7 +191,9 @@ def step(name: str, input: object = "", *, kind: StepKind | None = None) -> Step
 
 def score(trace_id: str, value: float) -> None:
     """Score a trace that has ended, as when the user's rating comes later."""
-    runtime.current().send(Trace(str(trace_id), success_score=_valid_score(value)))
+    runtime.current().send(
+        Trace(str(trace_id), success_score=_valid_score(value), score_source="late")
+    )
 
 
 def open_trace() -> Recording | None:

@@ -1,10 +1,11 @@
 """How a trace that is saved again, or in parts, becomes one."""
 
+from typing import get_args
 from zlib import crc32
 
 from msgspec.structs import replace
 
-from rootward.model.trace import MAX_STEPS, Step, Trace
+from rootward.model.trace import MAX_STEPS, ScoreSource, Step, Trace
 
 
 def merge_all(parts: list[Trace]) -> Trace:
@@ -17,15 +18,23 @@ def merge(old: Trace, new: Trace) -> Trace:
     # The root span knows the goal and session best, whenever it arrives.
     first, second = (old, new) if new.partial else (new, old)
     start = min(old.created_at or new.created_at, new.created_at or old.created_at)
+    steps = _steps(old.steps, new.steps)
+    with_goal = min(first, second, key=lambda part: (not part.goal, part.goal_rank))
+    with_score = _with_deciding_score(old, new)
+    in_parts = old.partial or new.partial or len(steps) > max(len(old.steps), len(new.steps))
     return Trace(
         trace_id=old.trace_id,
         session_id=_given_session(first) or _given_session(second) or old.trace_id,
-        goal=first.goal or second.goal,
-        success_score=old.success_score if new.success_score is None else new.success_score,
+        goal=with_goal.goal,
+        goal_rank=with_goal.goal_rank,
+        success_score=with_score.success_score,
+        score_source=with_score.score_source,
         model_used=first.model_used or second.model_used,
-        total_duration_ms=_duration(old, new, start),
+        total_duration_ms=_extent(old, new, start)
+        if in_parts
+        else new.total_duration_ms or old.total_duration_ms,
         created_at=start,
-        steps=_steps(old.steps, new.steps),
+        steps=steps,
         version=" ".join(dict.fromkeys(old.version.split() + new.version.split())),
         partial=old.partial and new.partial,
     )
@@ -35,9 +44,15 @@ def _given_session(trace: Trace) -> str:
     return "" if trace.session_id == trace.trace_id else trace.session_id
 
 
-def _duration(old: Trace, new: Trace, start: float) -> float:
-    if not (old.partial or new.partial):
-        return new.total_duration_ms or old.total_duration_ms
+def _with_deciding_score(old: Trace, new: Trace) -> Trace:
+    if old.success_score is None or new.success_score is None:
+        return old if new.success_score is None else new
+    if old.score_source == new.score_source == "evaluation":
+        return old if old.success_score <= new.success_score else new
+    return max(new, old, key=lambda part: get_args(ScoreSource).index(part.score_source))
+
+
+def _extent(old: Trace, new: Trace, start: float) -> float:
     return max(
         part.total_duration_ms + round(1000 * ((part.created_at or start) - start))
         for part in (old, new)

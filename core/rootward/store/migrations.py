@@ -28,6 +28,8 @@ def create_trace_tables(db: Database) -> None:
             duration_ms NUMERIC NOT NULL,
             created_at REAL NOT NULL,
             partial INTEGER NOT NULL,
+            goal_rank REAL NOT NULL,
+            score_source TEXT NOT NULL,
             trace_id TEXT NOT NULL UNIQUE,
             session_id TEXT NOT NULL,
             model TEXT NOT NULL,

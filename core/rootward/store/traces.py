@@ -19,9 +19,8 @@ _SEARCH_SECONDS = 0.06
 _SEARCH_CHUNK = 4096
 _EXPORT_CHUNK = 200
 
-_FIELDS = (
-    "trace_id, session_id, goal, score, model, duration_ms, created_at, {steps}, version, partial"
-)
+_FIELDS = """trace_id, session_id, goal, score, model, duration_ms, created_at, {steps}, version,
+    partial, goal_rank, score_source"""
 _STEPS = "(SELECT CAST(json AS BLOB) FROM steps WHERE steps.position = traces.position)"
 _ROW_FIELDS = """position, arrived_at, succeeded, score IS NULL, step_count, failed_steps,
     coalesce((SELECT tool_name || ': ' || signature FROM causes JOIN findings USING (finding)
@@ -50,8 +49,16 @@ def encode_steps(steps: tuple[Step, ...]) -> bytes:
 
 
 def _trace_fields(row: tuple[Any, ...]) -> tuple[Any, ...]:
-    steps = tuple([Step(*fields) for fields in msgspec.json.decode(row[7])])
-    return (*row[:7], steps, row[8], bool(row[9]))
+    """Of a row that ends in `_FIELDS`."""
+    *head, json, version, partial, goal_rank, score_source = row[-len(Trace.__struct_fields__) :]
+    steps = tuple([Step(*fields) for fields in msgspec.json.decode(json)])
+    return *head, steps, version, bool(partial), goal_rank, score_source
+
+
+def _trace_row(row: tuple[Any, ...]) -> TraceRow:
+    position, arrived_at, succeeded, inferred, steps, failed_steps, cause = row[:7]
+    extras = position, arrived_at, bool(succeeded), bool(inferred), steps, failed_steps, cause
+    return TraceRow(*_trace_fields(row) + extras)
 
 
 class TraceStore:
@@ -95,7 +102,9 @@ class TraceStore:
             self._db.column(
                 """SELECT position FROM (
                     SELECT position, sum(step_count) OVER (ORDER BY position DESC) AS so_far
-                    FROM (SELECT position, step_count FROM traces ORDER BY position DESC LIMIT :traces)
+                    FROM (
+                        SELECT position, step_count FROM traces ORDER BY position DESC LIMIT :traces
+                    )
                     WHERE step_count <= :steps / 10
                 ) WHERE so_far <= :steps""",
                 {"traces": traces, "steps": steps},
@@ -130,16 +139,13 @@ class TraceStore:
         where, parameters = conditions(query, span)
         fields = _FIELDS.format(steps=_STEPS if query.with_steps else "'[]'")
         rows = self._db.rows(
-            f"""SELECT {fields}, {_ROW_FIELDS} FROM traces WHERE {where}
+            f"""SELECT {_ROW_FIELDS}, {fields} FROM traces WHERE {where}
             ORDER BY position {"ASC" if query.oldest_first else "DESC"} LIMIT {query.limit:d}""",
             parameters,
         )
-        return [
-            TraceRow(*_trace_fields(row) + row[10:12] + (bool(row[12]), bool(row[13])) + row[14:])
-            for row in rows
-        ]
+        return [_trace_row(row) for row in rows]
 
     def _load(self, where: str, parameters: Iterable[Any]) -> dict[int, Trace]:
         fields = _FIELDS.format(steps=_STEPS)
-        sql = f"SELECT {fields}, position FROM traces WHERE {where} ORDER BY position"
-        return {row[10]: Trace(*_trace_fields(row)) for row in self._db.rows(sql, [*parameters])}
+        sql = f"SELECT position, {fields} FROM traces WHERE {where} ORDER BY position"
+        return {row[0]: Trace(*_trace_fields(row)) for row in self._db.rows(sql, [*parameters])}

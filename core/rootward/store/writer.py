@@ -15,7 +15,7 @@ from rootward.store.traces import TraceStore, encode_steps
 
 _REWRITTEN = (
     "succeeded, ended_well, failed_steps, step_count, score, duration_ms, created_at, partial,"
-    " session_id, model, version, goal"
+    " goal_rank, score_source, session_id, model, version, goal"
 )
 _UPSERT_TRACE = f"""
     INSERT INTO traces (position, arrived_at, trace_id, {_REWRITTEN}) VALUES {{rows}}
@@ -149,6 +149,7 @@ def _rewritten(trace: Trace, diagnosis: Diagnosis) -> tuple[object, ...]:
         *(int(diagnosis.succeeded), int(diagnosis.ended_well)),
         *(len(trace.failed_steps), len(trace.steps), trace.success_score),
         *(trace.total_duration_ms, trace.created_at, int(trace.partial)),
+        *(trace.goal_rank, trace.score_source),
         *(trace.session_id or trace.trace_id, trace.model_used, trace.version, trace.goal),
     )
 

@@ -12,7 +12,7 @@ from rootward.readers.prose import request_in
 from rootward.readers.spans.scores import scores_on
 from rootward.readers.spans.span import Span
 from rootward.readers.spans.steps import MODEL_KEYS, to_step
-from rootward.readers.values import Json, as_text, elapsed_ms, first, parse_score
+from rootward.readers.values import MAX_EPOCH_SECONDS, Json, as_text, elapsed_ms, first, parse_score
 
 _SESSION_KEYS = (
     *("session.id", "gen_ai.conversation.id", "gcp.vertex.agent.session_id"),
@@ -20,6 +20,7 @@ _SESSION_KEYS = (
 )
 # Whose input is likeliest to be the user's own request, after the root's.
 _REQUEST_RANKS = {"agent": 1, "planner": 2, "other": 2, "model": 2}
+_ROOT_NAME_RANK = 3
 _STEP_OVERHEAD_CHARS = 500
 
 
@@ -44,14 +45,14 @@ class Part:
             self.end = end
 
     def to_trace(self, trace_id: str, *, whole: bool) -> Trace:
-        requests = (request for *_, request in sorted(self.requests, key=itemgetter(0, 1)))
-        goal = next(filter(None, map(request_in, requests)), "").strip()
+        rank, goal = self._goal()
         score = min(self.scores, default=None) if self.own_score is None else self.own_score
         return Trace(
             trace_id=trace_id,
             session_id=self.session,
-            # The name is a last resort: it must not displace a goal that another part holds.
-            goal=goal or (self.root_name if whole else ""),
+            goal=goal,
+            goal_rank=rank,
+            score_source="evaluation" if self.scores and self.own_score is None else "given",
             success_score=score,
             model_used=self.model,
             total_duration_ms=elapsed_ms(self.start, self.end),
@@ -60,6 +61,13 @@ class Part:
             version=self.version,
             partial=not (whole or self.has_root),
         )
+
+    def _goal(self) -> tuple[float, str]:
+        """With one number that orders by rank and then by time, for parts to compare."""
+        for rank, time, request in sorted(self.requests, key=itemgetter(0, 1)):
+            if goal := request_in(request).strip():
+                return (rank + time / MAX_EPOCH_SECONDS if rank > 0 else 0), goal
+        return _ROOT_NAME_RANK * bool(self.root_name), self.root_name
 
 
 class Assembly:

@@ -20,16 +20,19 @@ from rootward.readers.values import (
     fold,
     fold_keys,
     objects,
+    parse_duration,
     parse_time,
     unpack,
 )
 
 _ID_KEYS = frozenset({"spanid", "context.spanid"})
+_JAVASCRIPT_KEYS = frozenset({"traceid", "id", "timestamp", "duration", "attributes"})
 
 
 def is_span(record: Json) -> bool:
-    keys = {*map(fold, record), *map(fold, as_object(record.get("context")))}
-    return "steps" not in keys and not _ID_KEYS.isdisjoint(keys)
+    context = as_object(first(record, "context", "SpanContext"))
+    keys = {*map(fold, record), *map(fold, context)}
+    return "steps" not in keys and (not _ID_KEYS.isdisjoint(keys) or keys >= _JAVASCRIPT_KEYS)
 
 
 def within(trace: Json, span: Json) -> Json:
@@ -45,15 +48,16 @@ def read_span(record: Json) -> Span:
     parent = fold_keys(as_object(first(span, "parent", "parentspancontext")))
     status = fold_keys(as_object(span.get("status")))
     code = first(status, "code", "statuscode") if status else first(span, "statuscode", "status")
+    start = _time(first(span, "starttime", "starttimeunixnano", "timestamp"))
     return Span(
         trace_id=read_id(first(span, "traceid", "context.traceid"), TRACE_ID_DIGITS),
-        span_id=read_id(first(span, *_ID_KEYS), SPAN_ID_DIGITS),
+        span_id=read_id(first(span, *_ID_KEYS, "id"), SPAN_ID_DIGITS),
         parent_id=read_id(
             first(span, "parentspanid", "parentid") or parent.get("spanid"), SPAN_ID_DIGITS
         ),
         name=as_text(first(span, "name", "spanname")),
-        start=_time(first(span, "starttime", "starttimeunixnano", "timestamp")),
-        end=_time(first(span, "endtime", "endtimeunixnano")),
+        start=start,
+        end=_time(first(span, "endtime", "endtimeunixnano")) or start + _seconds_taken(span),
         attributes=_own_attributes(record, span),
         status=read_status(code or None),
         message=as_text(first(status, "message", "description") or span.get("statusmessage")),
@@ -65,6 +69,12 @@ def read_span(record: Json) -> Span:
         remote_parent=parent.get("isremote") is True,
         crosses_process=crosses_process(first(span, "kind", "spankind")),
     )
+
+
+def _seconds_taken(span: Json) -> float:
+    """A bare `duration` has the unit of its exporter: JavaScript's console's, or ClickHouse's."""
+    unit = 1e-6 if span.keys() >= _JAVASCRIPT_KEYS else 1e-9 if "spanattributes" in span else 0
+    return unit * parse_duration(span["duration"]) if unit and span.get("duration") else 0
 
 
 def _time(value: Any) -> float:
@@ -88,7 +98,10 @@ def _own_attributes(record: Json, span: Json) -> Json:
 
 def _attributes(value: Any) -> Json:
     value = unpack(value)
-    return read_attributes(value) if isinstance(value, list) else _dotted(as_object(value))
+    if not isinstance(value, list):
+        return _dotted(as_object(value))
+    in_go = {as_text(p["Key"]): dig(p, "Value", "Value") for p in objects(value) if "Key" in p}
+    return in_go or read_attributes(value)
 
 
 def _dotted(nested: Json, prefix: str = "", levels: int = 4) -> Json:

@@ -29,6 +29,19 @@ def is_observation(record: Json) -> bool:
     return {"id", "traceid", "type", "starttime"} <= set(map(fold, record))
 
 
+def is_score(record: Json) -> bool:
+    return {"traceid", "name", "datatype"} <= set(map(fold, record))
+
+
+def add_score(record: Json, assembly: Assembly) -> None:
+    score = fold_keys(record)
+    # A category's number is only its position in a list.
+    value = None if score.get("datatype") == "CATEGORICAL" else score.get("value")
+    verdict = success_score(score.get("name"), value, score.get("stringvalue"))
+    if verdict is not None and score.get("traceid") and not score.get("observationid"):
+        assembly.part(as_id(score["traceid"])).scores.append(verdict)
+
+
 def observations_in(record: Json, assembly: Assembly) -> list[Json]:
     """A trace's observations, after telling `assembly` what the trace says of itself."""
     trace = fold_keys(as_object(record.get("trace")) or record)
@@ -38,12 +51,8 @@ def observations_in(record: Json, assembly: Assembly) -> list[Json]:
     part.has_root = True
     part.session = as_text(trace.get("sessionid"))
     part.requests.append((-1, started, trace.get("input")))
-    for score in map(fold_keys, objects(trace.get("scores") or record.get("scores"))):
-        # A category's number is only its position in a list.
-        value = None if score.get("datatype") == "CATEGORICAL" else score.get("value")
-        verdict = success_score(score.get("name"), value, score.get("stringvalue"))
-        if verdict is not None and not score.get("observationid"):
-            part.scores.append(verdict)
+    for score in objects(trace.get("scores") or record.get("scores")):
+        add_score(fold_keys(score) | {"traceid": trace_id}, assembly)
     observations = objects(record.get("observations")) or objects(trace.get("observations"))
     if not observations:
         part.cover(started, started)
