@@ -40,7 +40,7 @@ from rootward.proposals.lifecycle import Lifecycle
 from rootward.proposals.watch import Watcher
 from rootward.store import Store
 from rootward.store.counts import Span
-from rootward.store.intake import admit, stored_id
+from rootward.store.intake import admit_all, stored_id
 
 if TYPE_CHECKING:
     from rootward.evolution.runs import Runs
@@ -79,7 +79,7 @@ class Engine:
             self._config.reload()
         except InputError as error:  # Every other method reports it, and no trace is lost to it.
             _log.debug("Storing traces under the last valid settings, if any: %s", error)
-        admitted = [admit(trace) for trace in traces]
+        admitted = admit_all(traces)
         diagnoser = _diagnoser(self._config.current.rules)
         with self.store.db.transaction():
             saved = self.store.writer.save_traces(admitted, diagnoser, self._clock())

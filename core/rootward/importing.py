@@ -9,10 +9,10 @@ from rootward.backend import Backend
 from rootward.errors import RootwardError, UnavailableError
 from rootward.model.report import ImportSummary, Receipt
 from rootward.model.trace import FAILED_STATUSES, Skipped, Trace
+from rootward.store.intake import Admitted, admit
 
-# A batch goes out at whichever comes first. Each step is charged for its objects as well.
-_BATCH_CHARS = 16_000_000
-_STEP_CHARS = 400
+# A batch goes out at whichever comes first. Admitted text is short, so steps measure its size.
+_BATCH_STEPS = 24_000
 _BATCH_SECONDS = 1.0
 
 
@@ -46,18 +46,17 @@ class Importer:
         return self.summary
 
     def _batches(self, records: Iterable[Trace | Skipped | None]) -> Iterator[list[Trace]]:
-        batch: list[Trace] = []
-        chars, due = 0, time.monotonic() + _BATCH_SECONDS
+        batch, steps, due = Admitted(), 0, time.monotonic() + _BATCH_SECONDS
         try:
             for record in records:
                 if isinstance(record, Trace):
-                    batch.append(record)
-                    chars += _weight(record)
+                    batch.append(admit(record))
+                    steps += 2 + len(record.steps)
                 elif record is not None:
                     self._skip(record)
-                if record is None or chars > _BATCH_CHARS or time.monotonic() > due:
+                if record is None or steps > _BATCH_STEPS or time.monotonic() > due:
                     yield batch
-                    batch, chars, due = [], 0, time.monotonic() + _BATCH_SECONDS
+                    batch, steps, due = Admitted(), 0, time.monotonic() + _BATCH_SECONDS
         except (RootwardError, OSError, KeyboardInterrupt):
             yield batch  # What was read before the trouble is kept.
             raise
@@ -100,10 +99,3 @@ class Importer:
             unseen += not self._seen[byte] & bit
             self._seen[byte] |= bit
         return unseen
-
-
-def _weight(trace: Trace) -> int:
-    texts = [
-        len(s.input_summary) + len(s.output_summary) + len(s.error_detail) for s in trace.steps
-    ]
-    return len(trace.goal) + sum(texts) + _STEP_CHARS * (1 + len(texts))

@@ -72,7 +72,7 @@ def test_a_killed_import_keeps_what_it_reported_and_can_be_run_again(engine, tmp
     work = """
 from rootward import importing
 from rootward.readers.files import Reading
-importing._BATCH_CHARS = 200_000
+importing._BATCH_STEPS = 750
 say("begun")
 importing.Importer(engine, say, lambda so_far: say(so_far.traces)).run(Reading(sys.argv[1:]))
 """

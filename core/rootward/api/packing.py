@@ -1,6 +1,6 @@
 """Traces as request bodies: masked before they leave the machine, and within the size limit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from rootward.api import wire
 from rootward.model.trace import MAX_STEPS, Skipped, Trace
 from rootward.readers.limits import TOO_MANY_STEPS
-from rootward.store.intake import admit
+from rootward.store.intake import admit_all
 
 # Far below the limit, so that a large import takes turns with the agents.
 _BODY_BYTES = 2**20
 
 
-def pack(traces: Iterable[Trace]) -> Iterator[bytes | Skipped]:
+def pack(traces: Sequence[Trace]) -> Iterator[bytes | Skipped]:
     """Bodies of JSON Lines, and what no body can carry."""
     body = bytearray()
-    for line in (line for trace in traces for line in _lines(admit(trace))):
+    for line in (line for trace in admit_all(traces) for line in _lines(trace)):
         if isinstance(line, Skipped):
             yield line
             continue

@@ -1,5 +1,6 @@
 """What every trace goes through before it is stored: ids filled in, text cut, secrets masked."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -16,6 +17,14 @@ _METADATA_DEPTH = 32
 _MARGIN = 500
 
 _encode = msgspec.json.Encoder().encode
+
+
+class Admitted(list[Trace]):
+    """Traces that have been through `admit`, and need not go again."""
+
+
+def admit_all(traces: Sequence[Trace]) -> Admitted:
+    return traces if isinstance(traces, Admitted) else Admitted(map(admit, traces))
 
 
 def admit(trace: Trace) -> Trace:

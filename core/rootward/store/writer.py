@@ -1,6 +1,5 @@
 """Writing traces, each with its diagnosis and its share of the counts, in one transaction."""
 
-from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from rootward.model.report import Receipt
 from rootward.model.trace import MAX_STEPS, Skipped, Trace
 from rootward.store.counts import BLOCK, Counts, Span
 from rootward.store.database import IN_LIST, Database, json_list
+from rootward.store.intake import Admitted
 from rootward.store.merging import merge, merge_all
 from rootward.store.traces import TraceStore, encode_steps
 
@@ -40,8 +40,8 @@ class TraceWriter:
         self._traces = traces
         self._counts = counts
 
-    def save_traces(self, admitted: Iterable[Trace], diagnoser: Diagnoser, now: float) -> Saved:
-        """Store traces that have been through `intake.admit`, merging each with what is there."""
+    def save_traces(self, admitted: Admitted, diagnoser: Diagnoser, now: float) -> Saved:
+        """Each trace is merged with what is already there of it."""
         parts: dict[str, list[Trace]] = {}
         for trace in admitted:
             parts.setdefault(trace.trace_id, []).append(trace)
