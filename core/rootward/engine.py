@@ -63,6 +63,7 @@ class Engine:
             raise RootwardError(f"Cannot use {self.home.root} as the home: {error}") from error
         self._lifecycle = Lifecycle(self.home, self.store, self._config, clock)
         self._watcher = Watcher(self.store, self._config, self._lifecycle, clock)
+        self._patterns = patterns.Refresher(self.store)
         self._lifecycle.recover()
 
     @property
@@ -247,7 +248,7 @@ class Engine:
     def _catch_up(self) -> None:
         """Bring what is derived from the traces up to the present rules and traffic."""
         self.store.writer.diagnose_again(_diagnoser(self.config.rules))
-        patterns.refresh(self.store, self._clock(), patterns.STALE_SHARE)
+        self._patterns.refresh(self._clock())
 
     def _cycle_runner(self) -> CycleRunner:
         config = self.config

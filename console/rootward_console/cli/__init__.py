@@ -1,5 +1,7 @@
 """The `rootward` command."""
 
+import sys
+
 import click
 
 from rootward_console.cli import demo, loop, reports, runs, serve, setup, transfer
@@ -15,6 +17,9 @@ def main(context: click.Context) -> None:
 
     With no command, opens the console.
     """
+    # A thread in SQLite needs the interpreter for an instant after each row or statement. Beside a
+    # busy thread it would by default wait 5 ms for that each time.
+    sys.setswitchinterval(0.0005)
     if context.invoked_subcommand is None:
         context.ensure_object(Session).open_console()
 

@@ -39,9 +39,6 @@ def import_traces(session: Session, paths: tuple[str, ...], follow: bool) -> Non
         _progress(count(so_far.traces, "trace") + (f", {share:.0%} read" if share < 1 else ""))
 
     importer = Importer(session.backend, show_skipped, show_progress, _wait if follow else None)
-    # The writing thread needs the interpreter for an instant after each statement. By default it
-    # would wait 5 ms for it each time, and the disk would stand idle.
-    sys.setswitchinterval(0.0005)
     if follow:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

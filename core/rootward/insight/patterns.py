@@ -13,17 +13,36 @@ from rootward.store.writer import finding_id
 
 SAMPLE_TRACES = 2000
 _SAMPLE_STEPS = 60_000
-# Mining takes a moment, so reads put up with patterns until this share of the store is newer.
-STALE_SHARE = 0.1
+# Mining takes a moment. So in a store larger than the sample, a reader puts up with the patterns
+# until this share of it is newer, and for this long after it has mined them itself.
+_STALE_SHARE = 0.1
+_REST_SECONDS = 20
 
 
-def refresh(store: Store, now: float, stale_share: float = 0.0) -> None:
-    """Mine again if anything has changed or, in a store larger than the sample, if enough has."""
-    whole, mined = store.counts.span(), store.findings.mined_span()
-    unseen = whole.stop - mined.stop + store.writer.rewritten() - store.findings.mined_rewritten()
-    size = whole.stop - whole.start
-    if size and unseen > (stale_share * size if size > SAMPLE_TRACES else 0):
+def refresh(store: Store, now: float) -> None:
+    if _unseen(store):
         _mine(store, now)
+
+
+class Refresher:
+    """Keeps the patterns fresh enough for questions that may come several times a second."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._resting_until = store, 0.0
+
+    def refresh(self, now: float) -> None:
+        size = len(range(*self._store.counts.span()))
+        if size <= SAMPLE_TRACES:
+            refresh(self._store, now)
+        elif now >= self._resting_until and _unseen(self._store) > _STALE_SHARE * size:
+            self._resting_until = now + _REST_SECONDS
+            _mine(self._store, now)
+
+
+def _unseen(store: Store) -> int:
+    """How many traces have come or changed since the last mining."""
+    new = store.counts.newest() + 1 - (store.findings.mined_span().stop or 1)
+    return new + store.writer.rewritten() - store.findings.mined_rewritten()
 
 
 def _mine(store: Store, now: float) -> None:

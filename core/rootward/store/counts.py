@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rootward.model.report import Stretch
 from rootward.store.database import IN_LIST, Database, json_list
 
-BLOCK = 2048
+BLOCK = 4096
 # An undated trace goes by when it arrived.
 TRACE_TIME = "coalesce(nullif(created_at, 0), arrived_at)"
 
@@ -70,7 +70,7 @@ _RECOUNTS = (
         GROUP BY +finding""",
 )
 # A chart over fewer blocks than this is drawn from single traces, or it would be too coarse.
-_CHART_BLOCKS = 24
+_CHART_BLOCKS = 20
 
 
 class Counts:

@@ -47,7 +47,7 @@ class TraceWriter:
             parts.setdefault(trace.trace_id, []).append(trace)
         arriving = {trace_id: merge_all(its_parts) for trace_id, its_parts in parts.items()}
         # Only a connection that stores traces earns a large cache, for the index of their ids.
-        self._db.rows("PRAGMA cache_size = -49152")
+        self._db.rows("PRAGMA cache_size = -40960")
         with self._db.transaction():
             stored = self._traces.with_ids(arriving)
             changed = {

@@ -1,0 +1,58 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rootward.config import load_config
+from rootward.overlay import ToolSettings, parse_tools
+from rootward_console.cli import main
+from tests.samples import run_python
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/connecting.md"])
+def test_the_recorders_example_records_a_trace(page, engine):
+    done = run_python(blocks(page, "python")[0])
+    assert (done.returncode, done.stderr, engine.pulse().newest) == (0, "", 1)
+
+
+def test_the_walk_through_the_loop(engine):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = blocks("docs/operating.md", "sh")[0]
+    subprocess.run(["sh", "-ec", script], cwd=ROOT, env=os.environ | {"PATH": path}, check=True)
+    assert [(p.tool_name, p.status) for p in engine.proposals()][0] == ("web_search", "rolled_back")
+
+
+@pytest.mark.parametrize("page", ["configuration", "diagnosis", "evolving"])
+def test_example_settings_are_valid(page, tmp_path):
+    for block in blocks(f"docs/{page}.md", "yaml"):
+        (tmp_path / "config.yaml").write_text(block)
+        assert load_config(tmp_path / "config.yaml") != load_config(tmp_path / "absent")
+
+
+def test_every_tool_setting_and_command_is_described():
+    assert parse_tools(blocks("docs/connecting.md", "yaml")[0].encode())["web_search"].timeout == 12
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = [*ToolSettings.__struct_fields__, *main.commands]
+    assert [name for name in names if not re.search(f"`{name}[` ]", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
