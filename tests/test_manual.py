@@ -31,7 +31,7 @@ def test_the_walk_through_the_loop(engine):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     script = blocks("docs/operating.md", "sh")[0]
     subprocess.run(["sh", "-ec", script], cwd=ROOT, env=os.environ | {"PATH": path}, check=True)
-    assert [(p.tool_name, p.status) for p in engine.proposals()][0] == ("web_search", "rolled_back")
+    assert [p.tool_name for p in engine.proposals("rolled_back")] == ["web_search"]
 
 
 @pytest.mark.parametrize("page", ["configuration", "diagnosis", "evolving"])

@@ -8,9 +8,17 @@ from tempfile import TemporaryDirectory
 
 from rootward.engine import Engine
 from tests.bench import formats, otlp, recorder, store, workload
-from tests.bench.timing import ROOTWARD, minimal_app_seconds, ms, parse_seconds, process, report
+from tests.bench.timing import (
+    ROOTWARD,
+    minimal_app_seconds,
+    ms,
+    parse_seconds,
+    process,
+    report,
+    seconds,
+)
 
-PARTS = ("sizes", "shapes", "readers", "recorder", "otlp")
+PARTS = ("sizes", "shapes", "readers", "recorder", "otlp", "growth")
 SHAPES = {
     "2,000 traces of 500 steps": {"number": 2000, "steps": (500, 500)},
     "1,000 traces with 50 KB inputs and outputs": {"number": 1000, "chars": 50_000},
@@ -48,6 +56,20 @@ def readers(folder, options):
         report(name, f"{READER_TRACES / took:,.0f} traces/s, {ratio}{megabytes:.0f} MB")
 
 
+def growth(folder, options):
+    """One home, a million traces at a time."""
+    file = workload.write(folder / "traces.jsonl", workload.traces(1_000_000))
+    for millions in range(1, options.millions + 1):
+        workload.renew_ids(file)
+        took, megabytes = process(ROOTWARD, "--home", folder / "home", "import", file)
+        print(f"{millions} million traces")
+        report("import of the last million", f"{1e6 / took:,.0f} traces/s, {megabytes:.0f} MB")
+        engine = Engine(folder / "home")
+        report("cycle", ms(seconds(engine.cycle)))
+        store.measure_questions(engine)
+        engine.close()
+
+
 def _recorder(folder, options):
     print("The recorder")
     recorder.measure(folder / "home")
@@ -64,11 +86,12 @@ def _imported(folder, traces):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS[:-1])
     parser.add_argument("--traces", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--mlflow", metavar="VENV", help="an environment with MLflow, as the peer")
+    parser.add_argument("--millions", type=int, default=5, help="how far `growth` goes")
     options = parser.parse_args()
-    for name, part in zip(PARTS, (sizes, shapes, readers, _recorder, _otlp), strict=True):
+    for name, part in zip(PARTS, (sizes, shapes, readers, _recorder, _otlp, growth), strict=True):
         if name in options.only:
             with TemporaryDirectory() as folder:
                 part(Path(folder), options)

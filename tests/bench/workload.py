@@ -1,5 +1,7 @@
 """Seeded native traces to time things on."""
 
+from hashlib import sha256
+from mmap import mmap
 from random import Random
 
 import msgspec
@@ -109,6 +111,17 @@ def write(path, records):
     with path.open("wb") as file:
         file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
     return path
+
+
+def renew_ids(path):
+    """Give every trace in a file of `traces` another random id, in place."""
+    start, length = len(b'{"trace_id":"'), 32
+    with path.open("r+b") as file, mmap(file.fileno(), 0) as content:
+        line = 0
+        while line < len(content):
+            at = slice(line + start, line + start + length)
+            content[at] = sha256(content[at]).hexdigest()[:length].encode()
+            line = content.find(b"\n", line) + 1
 
 
 def _distinct_error(number):

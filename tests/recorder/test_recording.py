@@ -209,3 +209,9 @@ def test_a_record_shows_only_the_fields_that_its_repr_would(recorded):
     with rootward.trace("g"), rootward.step("s", Login("ada", "1234")):
         pass
     assert recorded()[0].steps[0].input_summary == '{"user":"ada"}'
+
+
+def test_a_step_can_fail_without_raising(recorded):
+    with rootward.trace("g"), rootward.step("verify") as step:
+        step.fail("the answer is incorrect")
+    assert recorded()[0].cause == "verify: the answer is incorrect"
