@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from rootward.engine import Engine
 from tests.insight.traffic import incident, silent_failures
 
-TRIALS = 300
+TRIALS = 1000
 
 
 def share(traffic, holds):
