@@ -71,3 +71,10 @@ def test_a_typo_made_while_running_is_reported_and_loses_no_trace(engine):
         engine.status()
     configure(engine, "gepa: {enabled: true}")
     assert engine.status().enabled
+
+
+def test_a_rule_that_is_no_expression_is_reported_and_loses_no_trace(engine):
+    configure(engine, "rules: [{match: '(open', category: timeout}]")
+    assert engine.ingest(passing(3)).new_traces == 3
+    with pytest.raises(InputError, match="open"):
+        engine.findings()

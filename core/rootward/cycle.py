@@ -84,6 +84,10 @@ class CycleRunner:
         proposer = Proposer(self.home, self.store, self.config, self.diagnoser, self.now)
         entries = self._written_by_model(proposer.propose(recent))
         with self.lifecycle.locked(), self.store.db.transaction():
+            # A stale proposal that was drafted again may have been applied or rejected meanwhile.
+            stored = [entry.proposal for entry in self.store.proposals.entries()]
+            decided = {p.proposal_id for p in stored if p.status is not ProposalStatus.PROPOSED}
+            entries = [entry for entry in entries if entry.proposal.proposal_id not in decided]
             for entry in entries:
                 self.lifecycle.record(
                     entry, "propose", f"cycle {cycle.cycle_id}", entry.proposal.title

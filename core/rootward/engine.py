@@ -77,11 +77,11 @@ class Engine:
 
     def ingest(self, traces: Sequence[Trace]) -> Receipt:
         try:
-            self._config.reload()
+            diagnoser = _diagnoser(self.config.rules)
         except InputError as error:  # Every other method reports it, and no trace is lost to it.
-            _log.debug("Storing traces under the last valid settings, if any: %s", error)
+            _log.debug("Diagnosing by the built-in rules until the config is mended: %s", error)
+            diagnoser = _diagnoser(())
         admitted = admit_all(traces)
-        diagnoser = _diagnoser(self._config.current.rules)
         with self.store.db.transaction():
             saved = self.store.writer.save_traces(admitted, diagnoser, self._clock())
             watched = self._watcher.enrol(saved.changed)

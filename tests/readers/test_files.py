@@ -84,7 +84,11 @@ def test_a_damaged_item_of_an_array_is_named_by_its_line(write):
     assert (ids(traces), skip.source) == (["a", "c"], f"{path}:{line}")
 
 
-@pytest.mark.parametrize("content", [json.dumps(RECORDS)[:-30], gzip.compress(CLEAN.encode())[:-9]])
+@pytest.mark.parametrize(
+    "content",
+    [json.dumps(RECORDS)[:-30], gzip.compress(CLEAN.encode())[:-9]],
+    ids=["plain", "gzip"],
+)
 def test_a_cut_off_file_gives_what_it_has_and_says_so(write, content):
     traces, skipped = read(write(content))
     assert ids(traces)[:2] == NAMES[:2]
