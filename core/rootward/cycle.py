@@ -100,7 +100,8 @@ class CycleRunner:
         )
 
     def _written_by_model(self, entries: list[Entry]) -> list[Entry]:
-        if not (model := self.config.models.for_role("reflection")):
+        model = self.config.models.for_role("reflection")
+        if model is None or not self.config.models.configured:
             return entries
         from rootward.evolution.patch_writer import write_patch
 

@@ -131,3 +131,9 @@ def test_an_open_proposal_follows_its_settings_and_its_target(engine):
     engine.cycle()
     assert len(engine.proposals()) == 2 and engine.proposal(text.proposal_id).path == str(path)
     assert engine.apply(setting.proposal_id).patch_before == "search.timeout: 8\n"
+
+
+def test_the_stand_in_model_is_not_asked_for_patches(engine):
+    configure(engine, "models: {task: simulated}")
+    [proposal] = propose(engine, not_found())
+    assert proposal.written_by == "template"
