@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from rootward.errors import InputError, TooLargeError
+from rootward.errors import InputError, TooLargeError, invalid_field
 from rootward.home import file_signature
 from rootward.model.diagnosis import ErrorRule
 from rootward.model.run_settings import GateSettings, Models
@@ -76,7 +76,7 @@ def load_config(path: Path) -> Config:
     try:
         return msgspec.convert(settings, Config, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {error}".replace("`$.", "`")) from error
+        raise invalid_field(error, f"{path}: ") from error
 
 
 def parse_yaml(content: bytes, name: str) -> dict[str, Any]:

@@ -27,3 +27,8 @@ class UnavailableError(RootwardError):
 
 class ToolRefusedError(RootwardError):
     """A guardrail or an argument check in tools.yaml stopped a call. The message suits a model."""
+
+
+def invalid_field(error: Exception, where: str = "") -> InputError:
+    """msgspec's complaint, with the field named as the user wrote it."""
+    return InputError(f"{where}{error}".replace("`$.", "`"))

@@ -70,6 +70,11 @@ def login_name() -> str:
         return "operator"
 
 
+def server_url(given_url: str | None, given_home: str | Path | None) -> str | None:
+    """The server to use instead of a home. A home that was given outranks the environment."""
+    return given_url or (None if given_home else os.environ.get("ROOTWARD_URL"))
+
+
 def file_signature(path: Path) -> tuple[int, int, int] | None:
     """Changes whenever the file does. None where there is no file."""
     try:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from rootward.config import parse_yaml
-from rootward.errors import InputError
+from rootward.errors import InputError, invalid_field
 from rootward.home import Home, read_if_present
 from rootward.model.report import Overlay
 
@@ -61,7 +61,7 @@ def _settings(tool: str, written: dict[str, Any], name: str) -> ToolSettings:
     try:
         return msgspec.convert(written, ToolSettings, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{name}: for `{tool}`: {error}".replace("`$.", "`")) from error
+        raise invalid_field(error, f"{name}: for `{tool}`: ") from error
 
 
 def version_prefix(path: Path) -> str:

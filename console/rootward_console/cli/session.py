@@ -1,6 +1,5 @@
 """What all commands share: their options, their backend, and how an error ends them."""
 
-import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from rootward.errors import RootwardError
-from rootward.home import Home
+from rootward.home import Home, server_url
 from rootward_console.cli import output
 from rootward_console.wording import printable
 
@@ -32,7 +31,7 @@ class Session:
     @property
     def url(self) -> str | None:
         """The server to use in place of a home, if any."""
-        return self.given_url or (None if self.home_path else os.environ.get("ROOTWARD_URL"))
+        return server_url(self.given_url, self.home_path)
 
     @cached_property
     def backend(self) -> "Backend":

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from rootward.api.bodies import chunks
 from rootward.api.routes import Route
 from rootward.api.wire import MAX_ARGUMENTS_BYTES
-from rootward.errors import InputError, TooLargeError
+from rootward.errors import InputError, TooLargeError, invalid_field
 from rootward.readers.limits import TOO_DEEP
 
 _LARGEST = 2**62  # Within SQLite's integers, even when two are added.
@@ -30,7 +30,7 @@ async def read_arguments(route: Route, request: Request) -> dict[str, Any]:
     try:
         arguments = msgspec.convert(given, route.arguments_type, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from error
+        raise invalid_field(error) from error
     _check_numbers(asdict(arguments))
     return {route.record.name: arguments} if route.record else asdict(arguments)
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from rootward.config import Config
-from rootward.errors import InputError
+from rootward.errors import InputError, invalid_field
 from rootward.evolution.artifact import Artifact
 from rootward.evolution.cases import Case, Split, read_cases, require_sound, split_cases
 from rootward.evolution.ledger import digest
@@ -169,7 +169,7 @@ def settings_for(request: RunRequest, config: Config) -> GateSettings:
     try:
         return msgspec.convert(settings | asked, GateSettings)
     except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from error
+        raise invalid_field(error) from error
 
 
 def require_usable(model: Model) -> None:

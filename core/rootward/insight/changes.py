@@ -5,7 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rootward.insight.advice import advice_for
-from rootward.insight.sessions import best_basis, sessions_on, settled_outcomes
+from rootward.insight.sessions import (
+    best_basis,
+    has_unscored_crashes,
+    sessions_on,
+    settled_outcomes,
+)
 from rootward.model.finding import Change, Growth
 from rootward.stats import find_shift, rate_difference
 from rootward.store import Store
@@ -43,8 +48,8 @@ def last_change(store: Store, span: Span, now: float) -> Change | None:
     for positions in views:
         outcomes = settled_outcomes(store, positions, now)
         bases = [best_basis(outcomes)]
-        if bases == ["scored"] and any(o.inferred and not o.ended_well for o in outcomes):
-            bases.append("inferred")  # Runs that crash are never scored.
+        if bases == ["scored"] and has_unscored_crashes(outcomes):
+            bases.append("inferred")
         for basis in bases:
             alpha = _FALSE_ALARMS / len(views) / len(bases)
             if sides := last_shift(sessions_on(basis, outcomes), alpha):

@@ -21,6 +21,11 @@ def best_basis(outcomes: list[Outcome]) -> Basis:
     return "scored" if 5 * scored >= len(outcomes) else "inferred"
 
 
+def has_unscored_crashes(outcomes: list[Outcome]) -> bool:
+    """A run that crashes is never scored, so scores alone would not show it."""
+    return any(outcome.inferred and not outcome.ended_well for outcome in outcomes)
+
+
 def sessions_on(basis: Basis, outcomes: list[Outcome]) -> list[Outcome]:
     """Like with like: only the scored traces, or every trace by how it ended."""
     if basis == "scored":

@@ -75,7 +75,7 @@ class Proposer:
         return self._present(keys) != settings_file.parse(proposal.patch_before)
 
     def _present(self, keys: Iterable[str]) -> settings_file.Settings:
-        return settings_file.present_values(patches.as_text(self._tools_file), keys)
+        return {key: self._written[key] for key in keys if key in self._written}
 
     def _earning_causes(self, span: Span) -> Iterator[CauseStats]:
         causes = self._store.counts.causes(span, _FINDINGS_CONSIDERED)
@@ -184,6 +184,10 @@ class Proposer:
     @cached_property
     def _tools_file(self) -> bytes:
         return read_if_present(self._home.tools) or b""
+
+    @cached_property
+    def _written(self) -> settings_file.Settings:
+        return settings_file.parse(patches.as_text(self._tools_file))
 
     @cached_property
     def _tool_settings(self) -> dict[str, ToolSettings]:

@@ -2,7 +2,13 @@
 
 from rootward.config import LoopSettings
 from rootward.insight.changes import RECENT_TRACES, last_shift
-from rootward.insight.sessions import BASES, best_basis, sessions_on, settled_outcomes
+from rootward.insight.sessions import (
+    BASES,
+    best_basis,
+    has_unscored_crashes,
+    sessions_on,
+    settled_outcomes,
+)
 from rootward.model.proposal import Basis, Metrics, ProposalStatus, Watch
 from rootward.stats import MIN_BASELINE, WatchResult, rate_difference, watch_outcomes
 from rootward.store import Store
@@ -46,7 +52,7 @@ def judged(entry: Entry, store: Store, settings: LoopSettings, now: float) -> En
     )
     result = watched(basis)
     # But a run that crashes is never scored, and a change must not hide its harm that way.
-    crashes = any(outcome.inferred and not outcome.ended_well for outcome in outcomes)
+    crashes = has_unscored_crashes(outcomes)
     if crashes and (by_endings := watched("inferred")).verdict == "roll_back":
         basis, result = "inferred", by_endings
     reason = result.reason

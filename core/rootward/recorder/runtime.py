@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rootward.home import Home
+from rootward.home import Home, server_url
 from rootward.model.trace import Trace
 from rootward.recorder.following import LocalOverlay, RemoteOverlay
 from rootward.recorder.sender import Sender
@@ -34,7 +34,7 @@ class Runtime:
     def __init__(self, options: _Options) -> None:
         self.clock, self.sleep, self._token = options.clock, options.sleep, options.token
         self._home = Home.locate(options.home)
-        self._url = options.url or (None if options.home else os.environ.get("ROOTWARD_URL"))
+        self._url = server_url(options.url, options.home)
         self.overlay = RemoteOverlay(self._connect) if self._url else LocalOverlay(self._home)
         self._backend: Backend | None = None
         self.sender = Sender(self._store)

@@ -8,7 +8,7 @@ from rootward.masking import mask
 from rootward.model.report import TraceQuery
 from rootward.store.counts import BLOCK, TRACE_TIME, Span
 
-_STEPS = "(SELECT json FROM steps WHERE steps.position = traces.position)"
+STEPS_JSON = "(SELECT json FROM steps WHERE steps.position = traces.position)"
 _CAUSED_BY = """position IN (
     SELECT position FROM causes CROSS JOIN findings USING (finding)
     WHERE position >= :start AND position < :stop AND {}"""
@@ -24,9 +24,9 @@ _CONDITIONS = {
         """finding_id = :finding UNION ALL
         SELECT value FROM patterns, json_each(positions) WHERE finding_id = :finding)"""
     ),
-    "tool": rf"{_STEPS} LIKE :tool ESCAPE '\'",
+    "tool": rf"{STEPS_JSON} LIKE :tool ESCAPE '\'",
     "text": rf"""(goal LIKE :text ESCAPE '\' OR trace_id LIKE :text ESCAPE '\'
-        OR session_id LIKE :text ESCAPE '\' OR {_STEPS} LIKE :text_in_json ESCAPE '\')""",
+        OR session_id LIKE :text ESCAPE '\' OR {STEPS_JSON} LIKE :text_in_json ESCAPE '\')""",
 }
 _STATUSES = {"": "1", "success": "succeeded", "failed": "NOT succeeded", "error": "failed_steps"}
 # Evaluated once, so a span whose blocks all lie outside the times asked for is never read.

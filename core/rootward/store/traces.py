@@ -12,7 +12,7 @@ from rootward.model.report import TracePage, TraceQuery, TraceRow
 from rootward.model.trace import Step, Trace
 from rootward.store.counts import TRACE_TIME, Counts, Span
 from rootward.store.database import IN_LIST, Database, json_list
-from rootward.store.filters import conditions
+from rootward.store.filters import STEPS_JSON, conditions
 
 # A search hands back what it has after this long, so that a screen is never left waiting.
 _SEARCH_SECONDS = 0.06
@@ -21,7 +21,7 @@ _EXPORT_CHUNK = 200
 
 _FIELDS = """trace_id, session_id, goal, score, model, duration_ms, created_at, {steps}, version,
     partial, goal_rank, score_source"""
-_STEPS = "(SELECT CAST(json AS BLOB) FROM steps WHERE steps.position = traces.position)"
+_STEPS = f"CAST({STEPS_JSON} AS BLOB)"
 _ROW_FIELDS = """position, arrived_at, succeeded, score IS NULL, step_count, failed_steps,
     coalesce((SELECT tool_name || ': ' || signature FROM causes JOIN findings USING (finding)
     WHERE causes.position = traces.position ORDER BY confidence DESC, finding LIMIT 1), '')"""
